@@ -1,0 +1,14 @@
+set(schema ${CMAKE_CURRENT_SOURCE_DIR}/gridloom/v1/gridloom.proto)
+set(stem ${CMAKE_CURRENT_BINARY_DIR}/gridloom/v1/gridloom)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+add_custom_command(
+  OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. --grpc_out=.
+          --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${schema}
+  DEPENDS ${schema})
+
+add_library(gridloom_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc)
+target_include_directories(gridloom_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gridloom_proto PUBLIC protobuf::libprotobuf PkgConfig::grpc)
+target_compile_options(gridloom_proto PRIVATE -w)
