@@ -1,0 +1,131 @@
+#pragma once
+
+#include <gridloom/errors.h>
+#include <gridloom/types.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace gridloom {
+namespace detail {
+struct Handle;
+}
+
+// A handle to an array on the service. Copies of a handle, and views, share their elements, and
+// `const` does not protect those. The memory goes with the last of them, or with the connection.
+class Array {
+ public:
+  explicit Array(std::shared_ptr<const detail::Handle> handle) : handle_(std::move(handle)) {}
+
+  const std::string& dtype() const;
+  const Shape& shape() const;
+  std::size_t ndim() const { return shape().size(); }
+  std::size_t size() const;
+
+  // `u(Slice{1, -1}, 3)` is Python's `u[1:-1, 3]`.
+  template <class... Subscripts>
+  Array operator()(const Subscripts&... index) const {
+    return view({subscript(index)...});
+  }
+  Array view(const std::vector<Subscript>& index) const;
+  Array transpose() const;
+  Array transpose(const std::vector<std::int64_t>& axes) const;
+
+  // The three ways to read wait for the array, and throw what computing it threw.
+
+  // Fills a span or other contiguous range of this array's type and size, in C order.
+  template <class Range>
+  void read_into(Range&& values) const {
+    const std::span span(values);
+    read_bytes(dtype_of<typename decltype(span)::value_type>(), span.size(),
+               std::as_writable_bytes(span));
+  }
+
+  template <class T>
+  std::vector<T> to_vector() const {
+    std::vector<std::conditional_t<std::same_as<T, bool>, char, T>> values(size());
+    read_bytes(dtype_of<T>(), values.size(), std::as_writable_bytes(std::span(values)));
+    if constexpr (std::same_as<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
+  }
+
+  // The only element. T is its type, or one that it converts to without narrowing.
+  template <class T>
+  T item() const {
+    std::optional<T> widened;
+    if constexpr (Scalar<T>) {
+      detail::visit_dtype(dtype(), [&]<class Held>(Held) {
+        if constexpr (requires(Held held) { T{held}; }) widened = T{read_one<Held>()};
+      });
+    }
+    return widened ? *widened : read_one<T>();
+  }
+
+  const detail::Handle& handle() const;
+
+ private:
+  template <class T>
+  static Subscript subscript(const T& index) {
+    if constexpr (std::integral<T>) {
+      return static_cast<std::int64_t>(index);
+    } else {
+      return index;
+    }
+  }
+
+  template <class T>
+  T read_one() const {
+    T value{};
+    read_into(std::span(&value, 1));
+    return value;
+  }
+
+  void read_bytes(const std::string& dtype, std::size_t count, std::span<std::byte> bytes) const;
+
+  std::shared_ptr<const detail::Handle> handle_;
+};
+
+namespace detail {
+Array upload(const std::string& dtype, const Shape& shape, std::size_t element_size,
+             std::span<const std::byte> bytes);
+}
+
+// Functions without an array argument use the current connection.
+
+// Copies a contiguous range, in C order. The range may be reused once this returns.
+template <class Range>
+Array asarray(const Range& values, const Shape& shape) {
+  const std::span span(values);
+  using T = typename decltype(span)::value_type;
+  return detail::upload(dtype_of<T>(), shape, sizeof(T), std::as_bytes(span));
+}
+
+template <class Range>
+Array asarray(const Range& values) {
+  return asarray(values, {static_cast<std::int64_t>(std::size(values))});
+}
+
+Array zeros(const Shape& shape, const std::string& dtype = "float64");
+
+template <class T>
+Array zeros(const Shape& shape) {
+  return zeros(shape, dtype_of<T>());
+}
+
+// .npy files that every rank can see. Both wait until the ranks are done.
+Array load(const std::filesystem::path& path);
+void save(const std::filesystem::path& path, const Array& x);
+
+Array sum(const Array& x);
+Array min(const Array& x);
+Array max(const Array& x);
+Array copy(const Array& x);
+void fill(const Array& x, const Number& value);
+void fill(const Array& x, const Array& values);
+
+}  // namespace gridloom

@@ -1,0 +1,8 @@
+// Gridloom's C++ client. docs/cpp.md is the reference.
+#pragma once
+
+#include <gridloom/array.h>
+#include <gridloom/connection.h>
+#include <gridloom/errors.h>
+#include <gridloom/kernel.h>
+#include <gridloom/repeat.h>

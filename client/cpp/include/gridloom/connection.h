@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gridloom {
+
+struct Status {
+  struct Device {
+    int worker;
+    std::string kind;  // cpu or cuda
+    std::string name;
+    std::int64_t memory_budget;  // bytes, as are the next two
+    std::int64_t memory_used;
+    std::int64_t bytes_sent;  // to other workers, since the start
+  };
+  struct Rank {
+    int rank;
+    std::string host;
+    int pid;
+    std::vector<Device> devices;
+    std::int64_t memory_budget;  // the sums over its devices
+    std::int64_t memory_used;
+  };
+
+  std::string version;
+  std::string transport;
+  std::vector<Rank> ranks;
+  int sessions;
+};
+
+// One ordered stream of work on a service. The newest open connection is the current one.
+// Threads may share it: their calls take turns, but cancel() and status() never wait for a turn.
+class [[nodiscard]] Connection {
+ public:
+  Connection(Connection&&) noexcept;
+  Connection& operator=(Connection&&) noexcept;
+  // Closes, and prints what close() would throw. While an exception unwinds the stack, it drops
+  // the queued work instead.
+  ~Connection();
+
+  // Waits for all queued work, and throws the first failure that no call has thrown yet.
+  void sync() const;
+  // Stops the work queued so far, and returns at once. Whoever waits for it gets Cancelled.
+  void cancel() const;
+  Status status() const;
+  // Syncs, then frees the connection's arrays and ends a private service, even if that throws.
+  void close();
+
+ private:
+  struct State;
+  friend Connection local(int, const std::string&, const std::filesystem::path&);
+  friend Connection connect(const std::filesystem::path&);
+
+  explicit Connection(std::unique_ptr<State> state);
+  const State& state() const;
+
+  std::unique_ptr<State> state_;
+};
+
+// Starts a private service (gridloomd from PATH), which never outlives this process. `device` is
+// auto, cpu or cuda. With no `state_dir` it gets a temporary one.
+Connection local(int ranks = 1, const std::string& device = "auto",
+                 const std::filesystem::path& state_dir = {});
+
+// The default is $GRIDLOOM_CONNECTION, then connection.json in the user's state directory.
+Connection connect(const std::filesystem::path& connection_file = {});
+
+// The same as the current connection's members.
+void sync();
+void cancel();
+Status status();
+
+}  // namespace gridloom

@@ -1,0 +1,217 @@
+#include "session.h"
+
+#include <fmt/format.h>
+
+namespace gridloom::detail {
+namespace {
+
+constexpr auto flush_delay = std::chrono::milliseconds(1);
+constexpr int full_request_steps = 256;
+constexpr std::size_t full_request_bytes = 1 << 20;
+constexpr std::size_t max_verdicts = 1 << 14;
+
+struct OpenSessions {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<Session>> oldest_first;
+};
+
+// Never destroyed: a Connection in a static variable closes its session while the program exits.
+OpenSessions& open_sessions() {
+  static auto* sessions = new OpenSessions;
+  return *sessions;
+}
+
+// The session of the innermost loop that this thread is recording.
+thread_local Session* recording_on = nullptr;
+
+}  // namespace
+
+Handle::Handle(Session& session)
+    : session(session.shared_from_this()),
+      name(fmt::format("a{}", session.new_id())),
+      base(name),
+      loop(session.loop_id()),
+      opaque(loop != 0) {}
+
+Handle::~Handle() { session->release(*this); }
+
+std::shared_ptr<Session> Session::open(std::shared_ptr<Service> service) {
+  auto session = std::make_shared<Session>(std::move(service));
+  const std::lock_guard lock(open_sessions().mutex);
+  return open_sessions().oldest_first.emplace_back(std::move(session));
+}
+
+std::shared_ptr<Session> Session::current() {
+  if (recording_on) return recording_on->shared_from_this();
+  const std::lock_guard lock(open_sessions().mutex);
+  if (open_sessions().oldest_first.empty()) {
+    throw InvalidRequest(
+        "no connection is open: keep the result of gridloom::local() or gridloom::connect()");
+  }
+  return open_sessions().oldest_first.back();
+}
+
+std::shared_ptr<Session> Session::of(const std::vector<const Handle*>& arrays) {
+  if (arrays.empty()) return current();
+  for (const Handle* array : arrays) {
+    if (array->session != arrays[0]->session) {
+      throw InvalidRequest("the arrays belong to different connections: make them all on one");
+    }
+  }
+  return arrays[0]->session;
+}
+
+Session::Session(std::shared_ptr<Service> service)
+    : service_(std::move(service)), stream_(service_->open_session()) {
+  stream_->read(reply_);
+  if (reply_.has_error()) throw_error(reply_.error());
+  id_ = reply_.session();
+  flusher_ = std::jthread([this](const std::stop_token& stop) { flush_when_idle(stop); });
+}
+
+void Session::cancel() {
+  // A count of 0 would cancel later steps too.
+  if (const std::uint64_t steps = steps_; steps > 0) service_->cancel(id_, steps);
+}
+
+void Session::close() {
+  closed_ = true;
+  stream_->abort();
+  flusher_.request_stop();
+  const std::lock_guard lock(open_sessions().mutex);
+  std::erase(open_sessions().oldest_first, shared_from_this());
+}
+
+void Session::append(v1::Step step) {
+  if (closed_) throw ServiceLost("the connection is closed, and its arrays are gone with it");
+  pending_bytes_ += step.ByteSizeLong();
+  *pending_.add_steps() = std::move(step);
+  ++steps_;
+}
+
+void Session::flush() {
+  pending_bytes_ = 0;
+  stream_->write(std::exchange(pending_, {}));
+}
+
+void Session::flush_when_idle(const std::stop_token& stop) {
+  auto lock = turn();
+  while (has_pending_.wait(lock, stop, [&] { return pending_.steps_size() > 0; })) {
+    const std::uint64_t sent = steps_ - pending_.steps_size();
+    lock.unlock();
+    std::this_thread::sleep_for(flush_delay);
+    lock.lock();
+    try {
+      // If a caller has sent those steps meanwhile, what is pending now gets its own delay.
+      if (sent == steps_ - pending_.steps_size()) flush();
+    } catch (const Error&) {
+      return;  // the stream throws the same to the next caller who sends
+    }
+  }
+}
+
+void Session::post(v1::Step step) {
+  const auto lock = turn();
+  append(std::move(step));
+  if (pending_.steps_size() >= full_request_steps || pending_bytes_ >= full_request_bytes) {
+    flush();
+  } else if (pending_.steps_size() == 1) {
+    has_pending_.notify_one();
+  }
+}
+
+v1::ArrayInfo Session::ask(v1::Step step, const std::function<void(const std::string&)>& on_data) {
+  const auto lock = turn();
+  append(std::move(step));
+  const std::uint64_t ticket = steps_;
+  pending_.set_ticket(ticket);
+  flush();
+  v1::ArrayInfo array;
+  while (true) {
+    stream_->read(reply_);
+    if (reply_.ticket() != ticket || reply_.has_progress()) continue;
+    if (reply_.has_error()) throw_error(reply_.error());
+    if (reply_.has_array()) array = reply_.array();
+    if (on_data) on_data(reply_.data());
+    if (!reply_.more()) return array;
+  }
+}
+
+v1::ArrayInfo Session::check(v1::Step step, const Question& question) {
+  const auto lock = turn();
+  std::string key = question.key(loop_id());
+  if (const auto known = verdicts_.find(key); known != verdicts_.end()) {
+    post(std::move(step));
+    return known->second;
+  }
+  v1::ArrayInfo array = ask(std::move(step));
+  if (reply_.repeatable()) {
+    if (verdicts_.size() == max_verdicts) verdicts_.clear();
+    verdicts_.emplace(std::move(key), array);
+  }
+  return array;
+}
+
+void Session::sync() {
+  v1::Step step;
+  step.mutable_sync();
+  ask(std::move(step));
+}
+
+void Session::free(const std::string& name) noexcept {
+  v1::Step step;
+  step.set_free(name);
+  try {
+    post(std::move(step));
+  } catch (const Error&) {
+    // The array has ended with the session.
+  }
+}
+
+void Session::release(const Handle& array) noexcept {
+  const auto lock = turn();
+  // The outermost open loop that the array is older than must run before the array goes.
+  const auto maker = std::find_if(loops_.begin(), loops_.end(),
+                                  [&](const OpenLoop& loop) { return loop.id == array.loop; });
+  const auto user = maker == loops_.end() ? loops_.begin() : maker + 1;
+  if (user == loops_.end()) return free(array.name);
+  user->freed.push_back(array.name);
+}
+
+std::string Session::kernel_id(const std::string& identity,
+                               const std::function<v1::Kernel()>& make) {
+  const auto lock = turn();
+  if (const auto known = kernels_.find(identity); known != kernels_.end()) return known->second;
+  v1::Step step;
+  *step.mutable_kernel() = make();
+  std::string id = fmt::format("{}#{}", step.kernel().name(), kernels_.size());
+  step.mutable_kernel()->set_id(id);
+  ask(std::move(step));
+  return kernels_[identity] = std::move(id);
+}
+
+void Session::enter_loop(std::uint64_t id, Array step) {
+  const auto lock = turn();
+  loops_.push_back({id, std::move(step), std::exchange(recording_on, this), {}});
+}
+
+void Session::leave_loop() noexcept {
+  const auto lock = turn();
+  const OpenLoop loop = std::move(loops_.back());
+  loops_.pop_back();
+  recording_on = loop.outer;
+  for (const std::string& name : loop.freed) free(name);
+}
+
+std::uint64_t Session::loop_id() {
+  const auto lock = turn();
+  return loops_.empty() ? 0 : loops_.back().id;
+}
+
+Array Session::loop_step() {
+  const auto lock = turn();
+  if (loops_.empty()) throw InvalidRequest("step() has a value only in the body of repeat()");
+  return loops_.back().step;
+}
+
+}  // namespace gridloom::detail
