@@ -1,0 +1,11 @@
+find_package(yaml-cpp REQUIRED)
+
+add_library(gridloom_job_file STATIC job_file.cc scalar_field.cc scalars.cc yaml_document.cc)
+target_include_directories(gridloom_job_file PUBLIC .)
+target_link_libraries(gridloom_job_file PUBLIC gridloom_link PRIVATE yaml-cpp)
+
+add_executable(gridloom_cli
+  array_text.cc commands.cc failure.cc interrupts.cc job_report.cc json.cc main.cc tables.cc)
+set_target_properties(gridloom_cli PROPERTIES OUTPUT_NAME gridloom)
+target_compile_definitions(gridloom_cli PRIVATE GRIDLOOM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gridloom_cli PRIVATE gridloom_job_file CLI11::CLI11)

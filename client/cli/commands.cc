@@ -1,0 +1,138 @@
+#include "commands.h"
+
+#include <fmt/format.h>
+#include <gridloom/errors.h>
+#include <unistd.h>
+
+#include "daemon.h"
+#include "interrupts.h"
+#include "job_file.h"
+#include "job_report.h"
+#include "json.h"
+#include "state_home.h"
+#include "tables.h"
+
+namespace gridloom::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::PrivateService;
+using detail::Service;
+
+// Empty if the user has named no service.
+fs::path named_connection(const Options& options) {
+  if (!options.connection.empty()) return options.connection;
+  if (!options.state_dir.empty()) return detail::connection_file_in(options.state_dir);
+  return detail::connection_from_environment();
+}
+
+fs::path connection_file(const Options& options) {
+  const fs::path named = named_connection(options);
+  return named.empty() ? detail::default_connection_file() : named;
+}
+
+detail::DaemonOptions daemon_options(const Options& options) {
+  detail::DaemonOptions daemon{.ranks = options.ranks,
+                               .device = options.device,
+                               .listen = options.listen,
+                               .state_dir = options.state_dir};
+  // The daemon beside this program is of the same build.
+  const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename(daemon.program);
+  if (fs::exists(beside)) daemon.program = beside;
+  return daemon;
+}
+
+PrivateService private_service(const Options& options, const Interrupts& interrupts) {
+  return {daemon_options(options), options.json ? STDERR_FILENO : STDOUT_FILENO,
+          interrupts.first()};
+}
+
+// The first interrupt asks the service to cancel the job, and the second stops waiting for that.
+void run_job(const v1::Job& job, const Service& service, const Options& options,
+             const Interrupts& interrupts) {
+  JobReport report(options.json);
+  std::optional<std::stop_callback<std::function<void()>>> on_interrupt;
+  const auto cancel = [&](std::uint64_t session) {
+    try {
+      service.cancel(session, 0);
+    } catch (const Error&) {
+      // The job's own call reports the loss of the service.
+    }
+  };
+  const auto on_reply = [&](const v1::Reply& reply) {
+    if (!on_interrupt) on_interrupt.emplace(interrupts.first(), std::bind(cancel, reply.session()));
+    report.add(reply);
+  };
+  service.submit(job, on_reply, interrupts.second());
+  report.finish();
+}
+
+bool default_service_runs() {
+  try {
+    Service(detail::default_connection_file()).status();
+    return true;
+  } catch (const ServiceLost&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void run(const Options& options) {
+  const v1::Job job = read_job_file(options.job);
+  const Interrupts interrupts;
+  run_job(job, *private_service(options, interrupts).service(), options, interrupts);
+}
+
+void submit(const Options& options) {
+  const v1::Job job = read_job_file(options.job);
+  const Interrupts interrupts;
+  run_job(job, Service(connection_file(options)), options, interrupts);
+}
+
+void explain(const Options& options) {
+  v1::ExplainRequest request;
+  *request.mutable_job() = read_job_file(options.job);
+  request.set_workers(options.workers);
+  const Interrupts interrupts;
+  const v1::Explanation plan =
+      !named_connection(options).empty() || default_service_runs()
+          ? Service(connection_file(options)).explain(request, interrupts.first())
+          : private_service(options, interrupts).service()->explain(request, interrupts.first());
+  fmt::print("{}", options.json ? json_object(plan) + '\n' : explanation_text(plan));
+}
+
+void up(const Options& options) {
+  const Interrupts interrupts;
+  detail::DaemonOptions daemon = daemon_options(options);
+  daemon.state_dir =
+      fs::absolute(options.state_dir.empty() ? default_state_dir() : daemon.state_dir);
+  detail::start_background_service(daemon, interrupts.first());
+
+  const std::string file = detail::connection_file_in(daemon.state_dir);
+  const std::string log = detail::log_file_in(daemon.state_dir);
+  const std::string address = Service(file).address();
+  if (options.json) {
+    fmt::print(R"({{"address": {}, "connection": {}, "log": {}}})"
+               "\n",
+               json_string(address), json_string(file), json_string(log));
+  } else {
+    fmt::print("Gridloom is up at {} with {}\nconnection: {}\nlog: {}\n", address,
+               counted(options.ranks, "rank"), file, log);
+  }
+}
+
+void down(const Options& options) {
+  const Service service(connection_file(options));
+  detail::stop_service(service);
+  fmt::print("Gridloom at {} is down\n", service.address());
+}
+
+void status(const Options& options) {
+  const Service service(connection_file(options));
+  const v1::ServiceStatus status = service.status();
+  fmt::print("{}",
+             options.json ? json_object(status) + '\n' : status_text(status, service.address()));
+}
+
+}  // namespace gridloom::cli

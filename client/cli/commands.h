@@ -1,0 +1,26 @@
+// The subcommands. Each prints its result, or throws.
+#pragma once
+
+#include <string>
+
+namespace gridloom::cli {
+
+struct Options {
+  std::string job;
+  int ranks = 1;
+  std::string device = "auto";
+  std::string listen;
+  std::string state_dir;
+  std::string connection;
+  int workers = 0;
+  bool json = false;
+};
+
+void run(const Options& options);
+void submit(const Options& options);
+void explain(const Options& options);
+void up(const Options& options);
+void down(const Options& options);
+void status(const Options& options);
+
+}  // namespace gridloom::cli

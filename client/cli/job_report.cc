@@ -1,0 +1,65 @@
+#include "job_report.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "json.h"
+
+namespace gridloom::cli {
+
+using namespace std::chrono_literals;
+
+void JobReport::add(const v1::Reply& reply) {
+  if (reply.has_progress()) return show_progress(reply.progress());
+  if (reply.has_array()) {
+    array_ = reply.array();
+    values_.emplace(array_, json_);
+  }
+  if (!values_) return;
+  values_->add(reply.data());
+  if (reply.more()) return;
+  show_array();
+  values_.reset();
+}
+
+void JobReport::finish() {
+  clear_progress();
+  if (json_) fmt::print("{{\"reads\": [{}]}}\n", fmt::join(reads_, ", "));
+}
+
+void JobReport::show_array() {
+  if (json_) {
+    reads_.push_back(fmt::format(R"({{"array": {}, "dtype": {}, "shape": [{}], "value": {}}})",
+                                 json_string(array_.array()), json_string(array_.dtype()),
+                                 fmt::join(array_.shape(), ", "), values_->text()));
+    return;
+  }
+  clear_progress();
+  fmt::print("{} ={}{}\n", array_.array(), array_.shape_size() > 1 ? '\n' : ' ', values_->text());
+  std::fflush(stdout);
+}
+
+// A terminal gets a bar that is redrawn; a log gets a line now and then.
+void JobReport::show_progress(const v1::Progress& progress) {
+  const bool terminal = isatty(STDERR_FILENO);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_progress_ || progress.count() <= 0) return;
+  next_progress_ = now + (terminal ? 100ms : 2000ms);
+
+  const double done = std::clamp(static_cast<double>(progress.step()) / progress.count(), 0.0, 1.0);
+  const std::string text = fmt::format("step {} of {} ({}%)", progress.step(), progress.count(),
+                                       static_cast<int>(100 * done));
+  if (!terminal) return fmt::print(stderr, "{}\n", text);
+  constexpr int width = 30;
+  fmt::print(stderr, "\r[{:<{}}] {}\033[K", std::string(done * width, '#'), width, text);
+  bar_shown_ = true;
+}
+
+void JobReport::clear_progress() {
+  if (std::exchange(bar_shown_, false)) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace gridloom::cli

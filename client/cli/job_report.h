@@ -1,0 +1,38 @@
+#pragma once
+
+#include <gridloom/v1/gridloom.pb.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "array_text.h"
+
+namespace gridloom::cli {
+
+// Shows a running job: progress on standard error, and the arrays that it reads on standard output.
+// With `json` the arrays are held back until finish(), so that a failure is the only output.
+class JobReport {
+ public:
+  explicit JobReport(bool json) : json_(json) {}
+  JobReport(const JobReport&) = delete;
+  ~JobReport() { clear_progress(); }
+
+  void add(const v1::Reply& reply);
+  void finish();
+
+ private:
+  void show_progress(const v1::Progress& progress);
+  void clear_progress();
+  void show_array();
+
+  bool json_;
+  std::vector<std::string> reads_;
+  v1::ArrayInfo array_;
+  std::optional<ArrayText> values_;  // while an array arrives
+  std::chrono::steady_clock::time_point next_progress_;
+  bool bar_shown_ = false;
+};
+
+}  // namespace gridloom::cli

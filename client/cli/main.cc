@@ -1,0 +1,123 @@
+// The command line of `gridloom`.
+#include <fmt/format.h>
+#include <gridloom/errors.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstring>
+
+#include "commands.h"
+#include "failure.h"
+
+namespace gridloom::cli {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  gridloom run job.yaml -n 4         run a job on a private service of four ranks
+  gridloom up -n 4                   keep a service running, then:
+  gridloom submit job.yaml --json
+  gridloom explain job.yaml --workers 64
+  gridloom down)";
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", GRIDLOOM_VERSION);
+    app_.require_subcommand(0, 1);
+
+    add("run", "Run a job on a private service", run);
+    takes_job();
+    starts_service("Its state directory [a temporary one]");
+    prints_data();
+
+    add("up", "Start a service in the background, and return when it is ready", up);
+    starts_service("Its state directory [$XDG_STATE_HOME/gridloom]");
+    latest_->add_option("--listen", options_.listen, "Where it serves [a free port on loopback]")
+        ->type_name("HOST:PORT");
+    prints_data();
+
+    add("down", "End a running service", down);
+    uses_service();
+
+    add("submit", "Run a job on a running service, and wait for it", submit);
+    takes_job();
+    uses_service();
+    prints_data();
+
+    add("status", "Show a running service's ranks, devices and memory", status);
+    uses_service();
+    prints_data();
+
+    add("explain", "Check a job, and show its plan without running it", explain);
+    takes_job();
+    latest_->add_option("--workers", options_.workers, "Plan for this many [the service's own]")
+        ->check(at_least_one_);
+    uses_service();
+    prints_data();
+
+    // Subcommands would inherit it if it came before them.
+    app_.footer(examples);
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      if (app_.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
+      if (std::fflush(stdout) != 0 || std::ferror(stdout)) {
+        throw FileError(fmt::format("cannot write the output: {}", std::strerror(errno)));
+      }
+      return 0;
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : usage_exit_code;
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "gridloom: %s\n", error.what());
+      if (options_.json) std::printf("{\"error\": %s}\n", failure_json(error).c_str());
+      return exit_code(error);
+    }
+  }
+
+ private:
+  void add(const char* name, const char* description, void (*command)(const Options&)) {
+    latest_ = app_.add_subcommand(name, description)->callback([=, this] { command(options_); });
+  }
+
+  void takes_job() {
+    latest_->add_option("job", options_.job, "The job file")->type_name("JOB.yaml")->required();
+  }
+
+  void starts_service(const char* state_dir_help) {
+    latest_->add_option("-n,--ranks", options_.ranks, "How many ranks [1]")->check(at_least_one_);
+    latest_->add_option("--device", options_.device, "What they compute on [auto]")
+        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    add_state_dir(state_dir_help);
+  }
+
+  void uses_service() {
+    latest_->add_option("--connection", options_.connection, "The service's connection file")
+        ->type_name("FILE")
+        ->excludes(add_state_dir("The service's state directory"));
+  }
+
+  void prints_data() { latest_->add_flag("--json", options_.json, "Print one JSON object"); }
+
+  CLI::Option* add_state_dir(const char* help) {
+    return latest_->add_option("--state-dir", options_.state_dir, help)->type_name("DIR");
+  }
+
+  Options options_;
+  CLI::App app_{"Runs C++ kernels over arrays that span many GPUs or CPUs.", "gridloom"};
+  CLI::App* latest_ = nullptr;
+  CLI::Validator at_least_one_ = CLI::Range(1, std::numeric_limits<int>::max()).description("");
+};
+
+}  // namespace
+}  // namespace gridloom::cli
+
+int main(int argc, char** argv) try {
+  // A closed pipe is then an exception, which ends a private service and removes its directory.
+  std::signal(SIGPIPE, SIG_IGN);
+  return gridloom::cli::CommandLine().execute(argc, argv);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "gridloom: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,69 @@
+#include "tables.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace gridloom::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::string size_text(std::int64_t bytes) {
+  constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= 1024; value /= 1024) ++unit;
+  return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, units[unit]);
+}
+
+std::string table(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size() + 2);
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("{:<{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string status_text(const v1::ServiceStatus& status, const std::string& address) {
+  std::vector<Row> rows = {{"RANK", "HOST", "PID", "WORKER", "USED", "BUDGET", "SENT", "DEVICE"}};
+  for (const auto& rank : status.ranks()) {
+    for (const auto& device : rank.devices()) {
+      rows.push_back({fmt::to_string(rank.rank()), rank.host(), fmt::to_string(rank.pid()),
+                      fmt::to_string(device.worker()), size_text(device.memory_used()),
+                      size_text(device.memory_budget()), size_text(device.bytes_sent()),
+                      fmt::format("{}: {}", device.kind(), device.name())});
+    }
+  }
+  return fmt::format("Gridloom {} at {}: {} over {}, {}\n{}", status.version(), address,
+                     counted(status.ranks_size(), "rank"), status.transport(),
+                     counted(status.sessions(), "session"), table(rows));
+}
+
+std::string explanation_text(const v1::Explanation& explanation) {
+  std::vector<Row> rows = {{"MESSAGES", "SENT", "STEP"}};
+  for (const auto& entry : explanation.entries()) {
+    const bool sends = entry.messages() > 0;
+    rows.push_back({sends ? fmt::to_string(entry.messages()) : "",
+                    sends ? size_text(entry.bytes()) : "",
+                    fmt::format("{:{}}{}", "", 2 * entry.depth(), entry.text())});
+  }
+  return fmt::format("Plan for {}, with at most {} on each\n{}",
+                     counted(explanation.workers(), "worker"), size_text(explanation.peak_bytes()),
+                     table(rows));
+}
+
+}  // namespace gridloom::cli

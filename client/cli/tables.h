@@ -1,0 +1,16 @@
+// The service's answers, for people.
+#pragma once
+
+#include <gridloom/v1/gridloom.pb.h>
+
+#include <string>
+
+namespace gridloom::cli {
+
+// "1 rank" or "2 ranks"
+std::string counted(std::int64_t count, std::string_view noun);
+
+std::string status_text(const v1::ServiceStatus& status, const std::string& address);
+std::string explanation_text(const v1::Explanation& explanation);
+
+}  // namespace gridloom::cli
