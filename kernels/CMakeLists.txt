@@ -1,0 +1,15 @@
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     abi.h prelude.h builtins.cc api/*.h std/*.h pass/*.h cpu/*.h cuda/*.h)
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
+add_custom_command(
+  OUTPUT embedded.cc
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded.cc
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+
+add_library(gridloom_kernels STATIC embedded.cc)
+target_include_directories(gridloom_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+if(GRIDLOOM_CUDA)
+  target_sources(gridloom_kernels PRIVATE copy_boxes.cu)
+endif()

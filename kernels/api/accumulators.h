@@ -1,0 +1,161 @@
+// Sum, Min, Max and Reduce.
+//
+// Each is backed by a Total, which starts empty and offers:
+//   neutral()      a term that changes nothing
+//   add(terms)     takes a whole array of terms at once, and may overwrite them
+//   merge(other)   takes another Total
+//   result()
+// A kernel's add() only notes its term. The loop hands the terms of many points to the Total
+// together, which keeps the kernel free of branches and lets both vectorise.
+#pragma once
+
+#include "kernels/api/binned_sum.h"
+#include "kernels/std/complex.h"
+#include "kernels/std/limits.h"
+
+namespace gridloom {
+
+template <class T, class Op>
+class Folded {
+ public:
+  static GRIDLOOM_INLINE T neutral() {
+    if constexpr (requires { Op{}.identity(); }) {
+      return Op{}.identity();
+    } else {
+      static_assert(
+          requires { Op{}.identity; },
+          "Reduce's operator needs `static T identity()` and `T operator()(T, T) const`");
+      return Op{}.identity;
+    }
+  }
+
+  template <int N>
+  GRIDLOOM_INLINE void add(T (&terms)[N]) {
+    value_ = Op{}(value_, halve<N>(terms));
+  }
+  GRIDLOOM_INLINE void merge(Folded other) { value_ = Op{}(value_, other.value_); }
+  T result() const { return value_; }
+
+ private:
+  template <int N>
+  static GRIDLOOM_INLINE T halve(T* terms) {
+    if constexpr (N == 1) {
+      return terms[0];
+    } else {
+      for (int i = 0; i < N / 2; ++i) terms[i] = Op{}(terms[i], terms[i + (N + 1) / 2]);
+      return halve<(N + 1) / 2>(terms);
+    }
+  }
+
+  T value_ = neutral();
+};
+
+template <Floating T>
+class ComplexSum {
+ public:
+  static GRIDLOOM_INLINE std::complex<T> neutral() { return {}; }
+
+  template <int N>
+  GRIDLOOM_INLINE void add(std::complex<T> (&terms)[N]) {
+    T real[N], imag[N];
+    for (int i = 0; i < N; ++i) {
+      real[i] = terms[i].real();
+      imag[i] = terms[i].imag();
+    }
+    real_.add(real);
+    imag_.add(imag);
+  }
+  GRIDLOOM_INLINE void merge(ComplexSum other) {
+    real_.merge(other.real_);
+    imag_.merge(other.imag_);
+  }
+  std::complex<T> result() const { return {real_.result(), imag_.result()}; }
+
+ private:
+  BinnedSum<T> real_, imag_;
+};
+
+template <class T>
+struct Plus {
+  static GRIDLOOM_INLINE T identity() { return T{}; }
+  GRIDLOOM_INLINE T operator()(T a, T b) const { return a + b; }
+};
+
+// NaN wins, as in NumPy. So that the order never matters, -0 is below +0 and all NaNs become one.
+template <class T, bool Least>
+struct Extreme {
+  static GRIDLOOM_INLINE T identity() {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Floating<T>) return Least ? Limits::infinity() : -Limits::infinity();
+    return Least ? Limits::max() : Limits::lowest();
+  }
+  GRIDLOOM_INLINE T operator()(T a, T b) const {
+    const T best = Least ? lesser(a, b) : greater(a, b);
+    if constexpr (Floating<T>) {
+      using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
+      const Bits x = from_bits<Bits>(a), y = from_bits<Bits>(b);
+      const T tied = from_bits<T>(Least ? x | y : x & y);
+      return (a != a) | (b != b) ? std::numeric_limits<T>::quiet_NaN() : a == b ? tied : best;
+    }
+    return best;
+  }
+};
+
+// Complex numbers are ordered by real part, then by imaginary part, as in NumPy.
+template <class T, bool Least>
+struct Extreme<std::complex<T>, Least> {
+  using Part = Extreme<T, Least>;
+  static GRIDLOOM_INLINE std::complex<T> identity() { return {Part::identity(), Part::identity()}; }
+  GRIDLOOM_INLINE std::complex<T> operator()(std::complex<T> a, std::complex<T> b) const {
+    const T nan = std::numeric_limits<T>::quiet_NaN();
+    if (a != a || b != b) return {nan, nan};
+    const T real = Part{}(a.real(), b.real());
+    if (a.real() == b.real()) return {real, Part{}(a.imag(), b.imag())};
+    return a.real() == real ? a : b;
+  }
+};
+
+template <class T>
+struct SumOf {
+  using type = Folded<T, Plus<T>>;
+};
+template <Floating T>
+struct SumOf<T> {
+  using type = BinnedSum<T>;
+};
+template <Floating T>
+struct SumOf<std::complex<T>> {
+  using type = ComplexSum<T>;
+};
+
+// What one point has added so far.
+template <class T>
+struct Term {
+  T value;
+  bool present;
+};
+
+template <class T, class Total>
+struct Accumulator {
+  Term<T>* term;
+  Total* total;
+
+  GRIDLOOM_INLINE void add(const T& x) const {
+    if (term->present) {
+      T earlier[1] = {term->value};
+      total->add(earlier);
+    }
+    *term = {x, true};
+  }
+};
+
+template <class T, class Op>
+using Reduce = Accumulator<T, Folded<T, Op>>;
+template <class T>
+using Sum = Accumulator<T, typename SumOf<T>::type>;
+template <class T>
+using Min = Reduce<T, Extreme<T, true>>;
+template <class T>
+using Max = Reduce<T, Extreme<T, false>>;
+
+}  // namespace gridloom

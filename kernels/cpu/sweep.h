@@ -1,0 +1,123 @@
+// One CPU thread's loop over a box of points.
+//
+// Rows run through a loop that the compiler vectorises, in which no Near can reach an edge. Points
+// near an edge take a second, scalar copy of the kernel. Accumulators' terms wait in a small
+// buffer, so that they too are added a vector at a time.
+#pragma once
+
+#include "kernels/pass/pass.h"
+
+namespace gridloom {
+
+template <class Pass>
+class Sweep {
+ public:
+  static GRIDLOOM_INLINE void run(const typename Pass::Arguments& given) {
+    enter(given.header);
+    const typename Pass::Arguments arguments = given;  // a copy, which no store can alias
+    Terms terms;
+    typename Pass::Totals totals{};
+    Sweep sweep{arguments.header, arguments.words, terms, totals};
+    sweep.template descend<0>({}, true);
+    Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
+      for (Int i = sweep.waiting; i < batch; ++i) get<I>(terms)[i] = F::Total::neutral();
+      get<I>(totals).add(get<I>(terms));
+      F::within(arguments.header.partials) = get<I>(totals);
+    });
+  }
+
+  static void fold(const typename Pass::Arguments& arguments) {
+    const abi::Header& header = arguments.header;
+    enter(header);
+    Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
+      typename F::Total total{};
+      for (int i = 0; i < header.partial_count; ++i) {
+        total.merge(F::within(header.partials + Int{i} * Pass::partial_size));
+      }
+      F::deliver(total, header, arguments.words);
+    });
+  }
+
+  static constexpr int batch = 256;
+  static constexpr int inner = Pass::inner;
+  using Where = Position<Pass::axes>;
+
+  template <class F>
+  struct Buffer {
+    using type = Nothing;
+  };
+  template <class F>
+  requires F::accumulates struct Buffer<F> {
+    using type = typename F::Value[batch];
+  };
+  template <class... F>
+  static Tuple<typename Buffer<F>::type...> buffers(List<F...>);
+  using Terms = decltype(buffers(typename Pass::FieldList{}));
+
+  template <int Depth>
+  GRIDLOOM_INLINE void descend(Where where, bool inside) {
+    constexpr int axis = Pass::template axis_at<Depth>;
+    constexpr int radius = Pass::template radius<axis>;
+    const Int first = header.first[axis], count = header.count[axis];
+    const Int step = Pass::step(header, axis), limit = header.extent[axis] - radius;
+    if constexpr (axis != inner) {
+      for (Int i = 0; i < count; ++i) {
+        const Int at = where.at[axis] = first + i * step;
+        descend<Depth + 1>(where, inside && (radius == 0 || (at >= radius && at < limit)));
+      }
+    } else if constexpr (!Pass::has_windows) {
+      row<true>(where, 0, count);
+    } else {
+      const auto before = [&](Int at) {
+        return lesser(count, (greater(at - first, Int{0}) + step - 1) / step);
+      };
+      const Int begin = inside ? before(radius) : count, end = greater(begin, before(limit));
+      row<true>(where, begin, end);
+#pragma GCC unroll 0
+      for (int side = 0; side < 2; ++side) row<false>(where, side ? end : 0, side ? count : begin);
+    }
+  }
+
+  template <bool Inside>
+  GRIDLOOM_INLINE void row(Where where, Int begin, Int end) {
+    const Int first = header.first[inner], step = Pass::step(header, inner);
+    while (begin < end) {
+      const Int count = Pass::partial_size > 0 ? lesser(end - begin, batch - waiting) : end - begin;
+      const Int slot = waiting;
+#pragma GCC ivdep
+      for (Int i = 0; i < count; ++i) {
+        where.at[inner] = first + (begin + i) * step;
+        const typename Pass::template Point<Inside> point{header, words, where};
+        typename Pass::Registers held;
+        Pass::load(held, point);
+        Pass::evaluate(held, totals, point);
+        Pass::store(held, point);
+        Pass::each_accumulator(
+            [&]<int I>(Number<I>, auto) { get<I>(terms)[slot + i] = get<I>(held).value; });
+      }
+      begin += count;
+      if (Pass::partial_size > 0 && (waiting += count) == batch) {
+        Pass::each_accumulator([&]<int I>(Number<I>, auto) { get<I>(totals).add(get<I>(terms)); });
+        waiting = 0;
+      }
+    }
+  }
+
+  const abi::Header& header;
+  const Word* words;
+  Terms& terms;
+  typename Pass::Totals& totals;
+  Int waiting = 0;
+};
+
+}  // namespace gridloom
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define GRIDLOOM_ENTRIES(name, Pass)                                                 \
+  GRIDLOOM_EXPORT __attribute__((flatten)) void name(const Pass::Arguments* given) { \
+    gridloom::Sweep<Pass>::run(*given);                                              \
+  }                                                                                  \
+  GRIDLOOM_EXPORT void name##_fold(const Pass::Arguments* given) {                   \
+    gridloom::Sweep<Pass>::fold(*given);                                             \
+  }
+// NOLINTEND(bugprone-macro-parentheses)

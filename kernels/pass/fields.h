@@ -1,0 +1,201 @@
+// The fields of a pass: where the arguments of its calls come from, and where results go.
+//
+// For each point, a field loads a Held value into registers, binds it to the parameters that
+// use it, and stores it. `Word0` is the field's first word in the pass's arguments.
+#pragma once
+
+#include "kernels/api/signature.h"
+
+namespace gridloom {
+
+struct Nothing {};
+
+// One evaluation, at `shift` points along the march axis from `anchor`.
+// `Inside` says that no Near reaches an edge.
+template <int Axes, int Inner, int March, bool Inside>
+struct Visit {
+  static constexpr bool inside = Inside;
+  const abi::Header& header;
+  const Word* words;
+  Position<Axes> anchor;
+  int shift = 0;
+
+  GRIDLOOM_INLINE int shift_on(int axis) const { return axis == March ? shift : 0; }
+
+  GRIDLOOM_INLINE Position<Axes> point() const {
+    Position<Axes> point = anchor;
+    point.at[March] += shift;
+    return point;
+  }
+
+  template <class T, abi::Stride Known>
+  GRIDLOOM_INLINE Int stride(int word0, int axis) const {
+    if (axis != Inner || Known == abi::Stride::other) return words[word0 + abi::stride_word + axis];
+    return Known == abi::Stride::unit ? sizeof(T) : 0;
+  }
+
+  template <class T, abi::Stride Known>
+  GRIDLOOM_INLINE char* anchor_address(int word0, int which) const {
+    char* address = reinterpret_cast<char*>(words[word0 + which]);
+    GRIDLOOM_UNROLL
+    for (int axis = 0; axis < Axes; ++axis) {
+      address += anchor.at[axis] * stride<T, Known>(word0, axis);
+    }
+    return address;
+  }
+
+  template <class T, abi::Stride Known>
+  GRIDLOOM_INLINE T* address(int word0, int which) const {
+    return reinterpret_cast<T*>(anchor_address<T, Known>(word0, which) +
+                                shift * stride<T, Known>(word0, March));
+  }
+};
+
+// What a field does unless it says otherwise.
+struct Passive {
+  using Held = Nothing;
+  using Total = Nothing;
+  static constexpr bool accumulates = false;
+  static constexpr bool is_window = false;
+  static constexpr int radius(int) { return 0; }
+  static GRIDLOOM_INLINE void load(auto&, const auto&) {}
+  static GRIDLOOM_INLINE void store(auto&, const auto&) {}
+};
+
+// A number or a struct of constants, which arrives as one word per field.
+template <class T, int Word0>
+struct Constant : Passive {
+  struct Unpack {
+    const Word* word;
+    template <Field F>
+    GRIDLOOM_INLINE operator F() const {
+      return from_bytes<F>(word);
+    }
+  };
+  template <int... I>
+  static GRIDLOOM_INLINE T assemble(const Word* words, Sequence<I...>) {
+    if constexpr (sizeof...(I) == 0) {
+      return from_bytes<T>(words);
+    } else {
+      return T{Unpack{words + I}...};
+    }
+  }
+  static GRIDLOOM_INLINE T bind(T*, Held&, Total&, const auto& visit, int, int) {
+    return assemble(visit.words + Word0, UpTo<field_count<T>()>{});
+  }
+};
+
+template <class P>
+struct ElementOf {
+  using type = P;
+};
+template <class T>
+struct ElementOf<Out<T>> : ElementOf<T> {};
+
+template <class T>
+GRIDLOOM_INLINE T zero() {
+  constexpr char zeros[sizeof(T)] = {};
+  return from_bytes<T>(zeros);
+}
+
+// The point's own element of an array, for `T`, `T&` and `Out<T>`. Calls that share it may spell
+// its type differently, as long and long long.
+template <class P, int Word0, abi::Stride Known, abi::Start Start, bool Stores>
+struct Element : Passive {
+  using T = typename ElementOf<P>::type;
+  using Held = T;
+
+  static GRIDLOOM_INLINE void load(T& held, const auto& visit) {
+    if constexpr (Start == abi::Start::zero) held = zero<T>();
+    if constexpr (Start == abi::Start::load) {
+      held = *visit.template address<T, Known>(Word0, abi::read_word);
+    }
+  }
+  static GRIDLOOM_INLINE void store(T& held, const auto& visit) {
+    if constexpr (Stores) *visit.template address<T, Known>(Word0, abi::write_word) = held;
+  }
+  template <class U>
+  static GRIDLOOM_INLINE U& bind(U*, T& held, Total&, const auto&, int, int) {
+    return reinterpret_cast<U&>(held);
+  }
+  template <class U>
+  static GRIDLOOM_INLINE Out<U> bind(Out<U>*, T& held, Total&, const auto&, int, int) {
+    held = zero<T>();
+    return {reinterpret_cast<U*>(&held)};
+  }
+};
+
+template <class P>
+struct Whereabouts : Passive {
+  static GRIDLOOM_INLINE P bind(P*, Held&, Total&, const auto& visit, int call, int parameter) {
+    return {{call, parameter, visit.point()},
+            from_bytes<decltype(P::extents)>(visit.header.extent)};
+  }
+};
+
+// An array in memory, for `Near`.
+template <class P, int Word0, abi::Stride Known, bool Narrow, abi::Edge... Edges>
+struct Window;
+
+template <class T, int... Radius, int Word0, abi::Stride Known, bool Narrow, abi::Edge... Edges>
+struct Window<Near<T, Radius...>, Word0, Known, Narrow, Edges...> : Passive {
+  using P = Near<T, Radius...>;
+  static constexpr bool is_window = true;
+
+  static constexpr int radius(int axis) {
+    constexpr int radii[] = {Radius...};
+    return radii[axis];
+  }
+
+  template <class V>
+  static GRIDLOOM_INLINE P bind(P*, Held&, Total&, const V& visit, int call, int parameter) {
+    return make(visit, {call, parameter, visit.point()}, UpTo<P::axes>{});
+  }
+
+  template <class V, int... A>
+  static GRIDLOOM_INLINE P make(const V& visit, Site<P::axes> site, Sequence<A...>) {
+    Bare<T> fill{};
+    if constexpr (scalar_of<Bare<T>>() != abi::Scalar::record) {
+      fill = from_bytes<Bare<T>>(visit.words + Word0 + abi::stride_word + P::axes);
+    }
+    return {visit.template anchor_address<T, Known>(Word0, abi::read_word),
+            {Axis{visit.anchor.at[A], visit.shift_on(A), visit.template stride<T, Known>(Word0, A),
+                  visit.header.extent[A], V::inside || Radius == 0 ? abi::Edge::open : Edges,
+                  Narrow}...},
+            fill,
+            site};
+  }
+};
+
+// An accumulator, whose state lies at `Offset` in a partial result.
+template <class P, int Word0, int Offset>
+struct Reduction;
+
+template <class T, class State, int Word0, int Offset>
+struct Reduction<Accumulator<T, State>, Word0, Offset> : Passive {
+  using P = Accumulator<T, State>;
+  using Value = T;
+  using Held = Term<T>;
+  using Total = State;
+  static constexpr bool accumulates = true;
+
+  static GRIDLOOM_INLINE void load(Held& term, const auto&) { term = {Total::neutral(), false}; }
+  static GRIDLOOM_INLINE P bind(P*, Held& term, Total& total, const auto&, int, int) {
+    return {&term, &total};
+  }
+
+  static GRIDLOOM_INLINE Total& within(char* partial) {
+    return *reinterpret_cast<Total*>(partial + Offset);
+  }
+  // Ends a fold. A worker that does not hold the result's element gets no address for it.
+  static GRIDLOOM_INLINE void deliver(const Total& total, const abi::Header& header,
+                                      const Word* words) {
+    if (header.merged) {
+      within(header.merged) = total;
+    } else if (T* result = reinterpret_cast<T*>(words[Word0 + abi::write_word])) {
+      *result = total.result();
+    }
+  }
+};
+
+}  // namespace gridloom

@@ -1,0 +1,100 @@
+// A pass: what happens at one point, whichever device loops over the points.
+#pragma once
+
+#include "kernels/pass/fields.h"
+
+namespace gridloom {
+
+// A kernel, and the field for each of its parameters.
+template <auto Kernel, int... FieldOf>
+struct Call {};
+
+template <int I>
+struct Number {
+  static constexpr int value = I;
+};
+
+template <abi::Loops Shape, int Words, int PartialSize, class Fields, class Calls>
+struct Pass;
+
+template <abi::Loops Shape, int Words, int PartialSize, class... Fields, class... Calls>
+struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
+  using Arguments = abi::Arguments<Words>;
+  using Registers = Tuple<typename Fields::Held...>;
+  using Totals = Tuple<typename Fields::Total...>;
+  using FieldList = List<Fields...>;
+  template <int I>
+  using FieldAt = At<I, Fields...>;
+
+  static constexpr int axes = Shape.axes;
+  static constexpr int inner = Shape.order[axes - 1];
+  static constexpr int march = Shape.march;
+  static constexpr int unroll = Shape.unroll;
+  static constexpr bool stepped = Shape.stepped;
+  static constexpr int partial_size = PartialSize;
+  static constexpr bool has_windows = (Fields::is_window || ...);
+  template <int Depth>
+  static constexpr int axis_at = Shape.order[Depth];
+  template <int Axis>
+  static constexpr int radius = [] {
+    int widest = 0;
+    ((widest = greater(widest, Fields::radius(Axis))), ...);
+    return widest;
+  }();
+
+  template <bool Inside>
+  using Point = Visit<axes, inner, march, Inside>;
+
+  static GRIDLOOM_INLINE Int step(const abi::Header& header, int axis) {
+    return stepped ? header.step[axis] : 1;
+  }
+
+  template <class Point>
+  static GRIDLOOM_INLINE void load(Registers& held, const Point& point) {
+    each<sizeof...(Fields)>([&]<int I>(Number<I>) { FieldAt<I>::load(get<I>(held), point); });
+  }
+
+  template <class Point>
+  static GRIDLOOM_INLINE void evaluate(Registers& held, Totals& totals, const Point& point) {
+    int call = 0;
+    (invoke(Calls{}, call++, held, totals, point), ...);
+  }
+
+  template <class Point>
+  static GRIDLOOM_INLINE void store(Registers& held, const Point& point) {
+    each<sizeof...(Fields)>([&]<int I>(Number<I>) { FieldAt<I>::store(get<I>(held), point); });
+  }
+
+  // Calls action(Number<I>{}, field) for each accumulator.
+  static GRIDLOOM_INLINE void each_accumulator(auto action) {
+    each<sizeof...(Fields)>([&]<int I>(Number<I> number) {
+      if constexpr (FieldAt<I>::accumulates) action(number, FieldAt<I>{});
+    });
+  }
+
+  // Calls action(Number<0>{}) to action(Number<N - 1>{}).
+  template <int N>
+  static GRIDLOOM_INLINE void each(auto action) {
+    [&]<int... I>(Sequence<I...>) { (action(Number<I>{}), ...); }
+    (UpTo<N>{});
+  }
+
+ private:
+  // Lets a kernel take any of our parameter types by reference.
+  template <class T>
+  static GRIDLOOM_INLINE T& lvalue(T&& temporary) {
+    return temporary;
+  }
+
+  template <auto Kernel, int... F, class Point>
+  static GRIDLOOM_INLINE void invoke(Call<Kernel, F...>, int call, Registers& held, Totals& totals,
+                                     const Point& point) {
+    [&]<int... I>(Sequence<I...>) {
+      Kernel(lvalue(FieldAt<F>::bind(static_cast<ParameterOf<Kernel, I>*>(nullptr), get<F>(held),
+                                     get<F>(totals), point, call, I))...);
+    }
+    (UpTo<sizeof...(F)>{});
+  }
+};
+
+}  // namespace gridloom
