@@ -1,0 +1,137 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "server/compile/toolchain.h"
+#include "server/core/error.h"
+#include "server/core/file.h"
+
+namespace gridloomd {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Workspace {
+ public:
+  Workspace() {
+    std::string pattern = fs::temp_directory_path() / "gridloom-compile-XXXXXX";
+    if (mkdtemp(pattern.data()) == nullptr) refuse_errno("cannot make " + pattern);
+    path_ = pattern;
+  }
+  ~Workspace() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  void add(std::string_view name, std::string_view content) const {
+    fs::create_directories((path_ / name).parent_path());
+    write_file(path_ / name, content);
+  }
+
+  // Runs a command here. It is spawned, because MPI and CUDA do not survive a fork well.
+  Compiled run(std::vector<std::string> command) const {
+    std::vector<char*> arguments;
+    arguments.reserve(command.size() + 1);
+    for (std::string& argument : command) arguments.push_back(argument.data());
+    arguments.push_back(nullptr);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    pid_t child = 0;
+    const int failure =
+        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure != 0) {
+      refuse(ErrorKind::compile,
+             "cannot run the compiler '{}': {}. Install g++, or name one with --compiler",
+             command[0], std::generic_category().message(failure));
+    }
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+
+    Compiled result{.log = read_file(path_ / "log")};
+    if (status == 0) result.binary = read_file(path_ / "output");
+    return result;
+  }
+
+ private:
+  fs::path path_;
+};
+
+class HostToolchain : public Toolchain {
+ public:
+  explicit HostToolchain(const std::string& program)
+      : command_{program,
+                 "-std=c++20",
+                 "-march=native",
+#ifdef __x86_64__
+                 "-mprefer-vector-width=512",
+#endif
+                 "-fno-math-errno",
+                 "-fno-trapping-math",
+                 "-fno-strict-aliasing",
+                 "-fwrapv",
+                 "-fsigned-char",
+                 "-fno-exceptions",
+                 "-fno-rtti",
+                 "-fvisibility=hidden",
+                 "-fPIC",
+                 "-pipe",
+                 "-nostdinc",
+                 "-I.",
+                 "-Werror=return-type",
+                 "-Wno-narrowing",
+                 "-fmax-errors=5",
+                 "-fno-diagnostics-show-line-numbers",
+                 "-o",
+                 "output"} {
+    // The predefined macros tell the compiler's version and the instructions that this CPU has.
+    const Compiled probe = Workspace().run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
+    if (!probe.binary)
+      refuse(ErrorKind::compile, "the compiler '{}' fails:\n{}", program, probe.log);
+    identity_ = fmt::format("{} {} {}", fmt::join(flags(true, false), " "),
+                            fmt::join(flags(true, true), " "), *probe.binary);
+  }
+
+  std::string identity() const override { return identity_; }
+
+  Compiled compile(const Unit& unit, std::span<const EmbeddedFile> headers) const override {
+    const Workspace workspace;
+    for (const EmbeddedFile& header : headers) workspace.add(header.name, header.content);
+    workspace.add("gridloom_main.cc", unit.main);
+    return workspace.run(flags(!unit.entry.empty(), unit.fast_math));
+  }
+
+ private:
+  std::vector<std::string> with(std::initializer_list<std::string> more) const {
+    std::vector<std::string> command = command_;
+    command.insert(command.end(), more);
+    return command;
+  }
+
+  // Never -ffast-math, which would reorder the exact steps of a sum.
+  std::vector<std::string> flags(bool runnable, bool fast_math) const {
+    if (!runnable) return with({"-c", "gridloom_main.cc"});
+    return with({"-O3", fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
+                 fast_math ? "-freciprocal-math" : "-fno-reciprocal-math", "-shared", "-nostdlib",
+                 "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});
+  }
+
+  std::vector<std::string> command_;
+  std::string identity_;
+};
+
+}  // namespace
+
+std::unique_ptr<Toolchain> make_host_toolchain(const std::string& program) {
+  return std::make_unique<HostToolchain>(program);
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include "server/compile/toolchain.h"
+#include "server/core/error.h"
+
+namespace gridloomd {
+namespace {
+
+void check(nvrtcResult result) {
+  if (result != NVRTC_SUCCESS) refuse(ErrorKind::compile, "NVRTC: {}", nvrtcGetErrorString(result));
+}
+
+class Program {
+ public:
+  Program(const std::string& main, std::span<const EmbeddedFile> headers) {
+    std::vector<const char*> names, contents;
+    for (const EmbeddedFile& header : headers) {
+      names.push_back(header.name);
+      contents.push_back(header.content);
+    }
+    check(nvrtcCreateProgram(&handle, main.c_str(), "gridloom_main.cc",
+                             static_cast<int>(names.size()), contents.data(), names.data()));
+  }
+  Program(const Program&) = delete;
+  ~Program() { nvrtcDestroyProgram(&handle); }
+
+  std::string output(decltype(nvrtcGetCUBINSize) get_size, decltype(nvrtcGetCUBIN) get) const {
+    std::size_t size = 0;
+    check(get_size(handle, &size));
+    std::string bytes(size, '\0');
+    check(get(handle, bytes.data()));
+    return bytes;
+  }
+
+  nvrtcProgram handle = nullptr;
+};
+
+class NvrtcToolchain : public Toolchain {
+ public:
+  explicit NvrtcToolchain(int architecture) : target_(fmt::format("-arch=sm_{}", architecture)) {}
+
+  std::string identity() const override {
+    int major = 0, minor = 0;
+    check(nvrtcVersion(&major, &minor));
+    return fmt::format("nvrtc {}.{} {} {}", major, minor, fmt::join(flags(false), " "),
+                       fmt::join(flags(true), " "));
+  }
+
+  Compiled compile(const Unit& unit, std::span<const EmbeddedFile> headers) const override {
+    const Program program(unit.main, headers);
+    const std::vector<const char*> options = flags(unit.fast_math);
+    const bool compiled = nvrtcCompileProgram(program.handle, static_cast<int>(options.size()),
+                                              options.data()) == NVRTC_SUCCESS;
+    Compiled result{.log = program.output(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str()};
+    if (compiled) result.binary = program.output(nvrtcGetCUBINSize, nvrtcGetCUBIN);
+    return result;
+  }
+
+ private:
+  std::vector<const char*> flags(bool fast_math) const {
+    return {"-std=c++20",
+            "-default-device",
+            "-no-source-include",
+            "-device-int128",
+            "-diag-suppress=177,550",  // unused names
+            "-diag-error=940",         // a missing return
+            target_.c_str(),
+            fast_math ? "-use_fast_math" : "-fmad=false"};
+  }
+
+  std::string target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Toolchain> make_nvrtc_toolchain(int architecture) {
+  return std::make_unique<NvrtcToolchain>(architecture);
+}
+
+}  // namespace gridloomd

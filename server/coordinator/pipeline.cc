@@ -1,0 +1,202 @@
+#include "server/coordinator/pipeline.h"
+
+#include <fmt/format.h>
+
+#include "server/coordinator/fault_message.h"
+
+namespace gridloomd {
+namespace {
+
+constexpr std::size_t max_queued_statements = 512;
+constexpr std::size_t max_modules = 8192;
+
+std::string in_units(Int bytes) {
+  const bool large = bytes >= Int{1} << 30;
+  return fmt::format("{:.2f} {}", double(bytes) / (large ? 1 << 30 : 1 << 20),
+                     large ? "GiB" : "MiB");
+}
+
+// What is left still makes and frees the same buffers.
+void drop_work(Steps& steps) {
+  std::erase_if(steps, [](const Step& step) {
+    return std::holds_alternative<Launch>(step) || std::holds_alternative<Loop>(step);
+  });
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Cluster& cluster, SessionId session, const Target& target, Hooks hooks,
+                   Explainer* explainer)
+    : cluster_(cluster),
+      session_(session),
+      hooks_(std::move(hooks)),
+      explainer_(explainer),
+      planner_(target) {}
+
+Pipeline::~Pipeline() {
+  if (explainer_ == nullptr) cluster_.command(EndSession{session_});
+  cluster_.reserve(reserved_, 0);
+}
+
+void Pipeline::enqueue(Statement statement) {
+  queue_.push_back(std::move(statement));
+  if (queue_.size() + entries_.size() >= max_queued_statements) flush();
+}
+
+bool Pipeline::admit(Statement statement) {
+  plan_queue();
+  const Effects effects = effects_of(statement.steps);
+  const Int before = planner_.resident();
+  try {
+    plan(statement, effects);
+  } catch (const Error& error) {
+    failures_.record_absent(effects, std::make_shared<Failures::Cause>(error.failure, true));
+    throw;
+  }
+  return 4 * (planner_.peak() - before) <= cluster_.budget() - cluster_.reserved();
+}
+
+void Pipeline::plan_queue() {
+  for (Statement& statement : std::exchange(queue_, {})) {
+    Effects effects = effects_of(statement.steps);
+    try {
+      plan(statement, effects);
+    } catch (const Error& error) {
+      Failures::CausePtr cause = failures_.find_absent(effects);
+      if (!cause)
+        cause = failures_.add({error.failure.kind, located(statement.origin, error.what())});
+      failures_.record_absent(effects, cause);
+      entries_.push_back({std::move(effects), 0, 0, statement.ordinal, cause});
+    }
+  }
+}
+
+void Pipeline::plan(Statement& statement, const Effects& effects) {
+  if (const Failures::CausePtr absent = failures_.find_absent(effects))
+    throw Error(absent->failure);
+  // The planned statements may yet overwrite what is spoiled.
+  if (failures_.find(effects) || (holds_cancelled() && !is_cancelled(statement.ordinal))) run();
+  Failures::CausePtr cause = failures_.find(effects);
+  if (!cause && is_cancelled(statement.ordinal) && effects.computes) cause = cancellation();
+  if (cause) drop_work(statement.steps);
+
+  Plan plan = plan_within_budget(statement.steps);
+  if (explainer_ != nullptr) return explainer_->add(plan, planner_);
+  try {
+    load_modules(plan);
+  } catch (const Error&) {
+    planner_.undo();
+    throw;
+  }
+  const Int begin = std::ssize(plan_);
+  std::move(plan.begin(), plan.end(), std::back_inserter(plan_));
+  entries_.push_back({effects, begin, std::ssize(plan_), statement.ordinal, cause});
+}
+
+Plan Pipeline::plan_within_budget(const Steps& steps) {
+  for (bool last_try = false;; last_try = true) {
+    const Int before = planner_.resident();
+    Plan plan = planner_.plan(steps);
+    peak_ = std::max(peak_, planner_.peak());
+    if (explainer_ != nullptr ||
+        cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()))) {
+      return plan;
+    }
+    const Int wanted = planner_.peak() - before;
+    planner_.undo();
+    if (last_try) {
+      refuse(ErrorKind::out_of_memory,
+             "this needs {} more on a worker, whose budget of {} has {} left ({} is this "
+             "connection's). Free some arrays, or use more workers",
+             in_units(wanted), in_units(cluster_.budget()),
+             in_units(cluster_.budget() - cluster_.reserved()), in_units(reserved_));
+    }
+    for (Instruction& release : planner_.drop_windows()) plan_.push_back(std::move(release));
+    run();
+  }
+}
+
+void Pipeline::load_modules(const Plan& plan) {
+  for (const Instruction& instruction : plan) {
+    const auto* pass = std::get_if<Pass>(&instruction);
+    if (pass == nullptr || loaded_.contains(pass->module)) continue;
+    if (loaded_.size() == max_modules) {
+      refuse(ErrorKind::invalid, "a connection can compile {} passes; open a new one", max_modules);
+    }
+    const Recipe& recipe = planner_.recipe(pass->module);
+    const Unit unit = pass_unit(recipe, planner_.target().device);
+    std::vector<const KernelSource*> sources;
+    sources.reserve(recipe.kernels.size());
+    for (const KernelPtr& kernel : recipe.kernels) sources.push_back(&kernel->source);
+    // Compiling here holds up no other session, and leaves the result in the cache for the ranks.
+    cluster_.compiler().build(unit, sources);
+    const Report report = cluster_.command(LoadModule{session_, pass->module, unit, recipe.form});
+    if (report.failure) throw Error(*report.failure);
+    loaded_.insert(pass->module);
+  }
+}
+
+void Pipeline::flush(std::optional<Instruction> last, std::span<char> host) {
+  plan_queue();
+  if (last && explainer_ != nullptr) return explainer_->add({std::move(*last)}, planner_);
+  if (const auto* stream = last ? std::get_if<Stream>(&*last) : nullptr) {
+    const Effects effects{.reads = {Region::of(stream->view)}};
+    if (const Failures::CausePtr absent = failures_.find_absent(effects)) Failures::raise(absent);
+  }
+  if (holds_cancelled()) run();
+  if (last) plan_.push_back(std::move(*last));
+  const Outcome outcome = run(host);
+  if (outcome.failure) throw Error(*outcome.failure);
+  if (outcome.cancelled && last) Failures::raise(cancellation());
+}
+
+Outcome Pipeline::run(std::span<char> host) {
+  const Plan plan = std::exchange(plan_, {});
+  const std::vector<Entry> entries = std::exchange(entries_, {});
+  Outcome outcome;
+  if (!plan.empty()) {
+    const auto cancelled = [&] { return !entries.empty() && is_cancelled(entries[0].ordinal); };
+    outcome = run_in_slices(cluster_, session_, plan, host, cancelled, hooks_);
+  }
+  settle(outcome, plan, entries);
+  if (explainer_ == nullptr) cluster_.reserve(reserved_, planner_.resident());
+  return outcome;
+}
+
+void Pipeline::settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries) {
+  auto fault = outcome.faults.begin();
+  for (const Entry& entry : entries) {
+    Failures::CausePtr cause = entry.cause ? entry.cause : failures_.find(entry.effects);
+    for (; fault != outcome.faults.end() && instruction_of(*fault) < entry.end; ++fault) {
+      const Pass& pass = std::get<Pass>(plan.at(instruction_of(*fault)));
+      if (!cause) cause = failures_.add(describe_fault(*fault, pass, planner_.recipe(pass.module)));
+    }
+    if (!cause && outcome.cancelled && outcome.cancelled->next < entry.end &&
+        entry.effects.computes) {
+      // A loop that stopped after a whole step has left its arrays valid.
+      const bool stopped_here =
+          outcome.cancelled->next >= entry.begin && !outcome.cancelled->steps.empty();
+      const Failures::CausePtr stop = cancellation(*outcome.cancelled);
+      if (!stopped_here) cause = stop;
+    }
+    failures_.record(entry.effects, cause);
+  }
+}
+
+// One Cancel is one failure, however many statements it reaches.
+Failures::CausePtr Pipeline::cancellation(const Cursor& cursor) {
+  if (!cancellation_ || cancellation_ordinal_ != cancelled_) {
+    cancellation_ = failures_.add({ErrorKind::cancelled, "cancelled"});
+    cancellation_ordinal_ = cancelled_;
+  }
+  if (!cursor.steps.empty()) {
+    std::string message = fmt::format("cancelled after {} steps of the loop", cursor.steps[0]);
+    for (std::size_t depth = 1; depth < cursor.steps.size(); ++depth) {
+      message += fmt::format(", and {} of the loop within", cursor.steps[depth]);
+    }
+    cancellation_->failure = {ErrorKind::cancelled, std::move(message), cursor.steps[0]};
+  }
+  return cancellation_;
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,81 @@
+// Takes one session's checked steps through planning, compiling and the reservation of memory, runs
+// them in batches, and records what failed.
+#pragma once
+
+#include <set>
+
+#include "server/coordinator/slices.h"
+#include "server/plan/explain.h"
+#include "server/program/failures.h"
+
+namespace gridloomd {
+
+// Steps that succeed or fail together: a launch, a loop, a new array.
+struct Statement {
+  Steps steps;
+  std::uint64_t ordinal = 0;  // of the client's step, for cancelling
+  std::string origin;
+};
+
+class Pipeline {
+ public:
+  // With an explainer, it is a rehearsal: plans go there, and nothing runs.
+  Pipeline(Cluster& cluster, SessionId session, const Target& target, Hooks hooks,
+           Explainer* explainer);
+  ~Pipeline();
+
+  // If this is refused later, what it should have written raises the cause.
+  void enqueue(Statement statement);
+  // Plans it now, or throws and changes nothing. Returns whether memory is so plentiful that the
+  // like of it need not be asked about again.
+  bool admit(Statement statement);
+
+  bool has_queued_work() const { return !queue_.empty() || !entries_.empty(); }
+  // Runs all that is queued. If an instruction is given, it comes last; what it fails with is
+  // thrown.
+  void flush(std::optional<Instruction> last = {}, std::span<char> host = {});
+
+  // Any thread may call this. Work up to that ordinal stops, or never starts.
+  void cancel(std::uint64_t ordinal) { cancelled_ = std::max(cancelled_.load(), ordinal); }
+  bool is_cancelled(std::uint64_t ordinal) const { return ordinal <= cancelled_; }
+  Failures::CausePtr cancellation(const Cursor& cursor = {});
+
+  Failures& failures() { return failures_; }
+  Int peak_bytes() const { return peak_; }
+
+ private:
+  // A statement within `plan_`.
+  struct Entry {
+    Effects effects;
+    Int begin, end;
+    std::uint64_t ordinal;
+    Failures::CausePtr cause;  // why it was planned without its work
+  };
+
+  // A plan is cancelled as a whole, so later work must not join one that is.
+  bool holds_cancelled() const { return !entries_.empty() && is_cancelled(entries_[0].ordinal); }
+  void plan_queue();
+  void plan(Statement& statement, const Effects& effects);
+  Plan plan_within_budget(const Steps& steps);
+  void load_modules(const Plan& plan);
+  Outcome run(std::span<char> host = {});
+  void settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries);
+
+  Cluster& cluster_;
+  SessionId session_;
+  Hooks hooks_;
+  Explainer* explainer_;
+  Planner planner_;
+  Failures failures_;
+  std::set<ModuleId> loaded_;
+  Int reserved_ = 0, peak_ = 0;
+  std::atomic<std::uint64_t> cancelled_ = 0;
+  Failures::CausePtr cancellation_;
+  std::uint64_t cancellation_ordinal_ = 0;
+
+  std::vector<Statement> queue_;
+  Plan plan_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace gridloomd

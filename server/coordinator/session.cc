@@ -1,0 +1,189 @@
+#include "server/coordinator/session.h"
+
+#include <sys/stat.h>
+
+#include "server/core/file.h"
+
+namespace gridloomd {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Int download_chunk_bytes = 1 << 20;
+
+void check_path(const std::string& path) {
+  if (!path.starts_with('/') || path.find('\0') != std::string::npos) {
+    refuse(ErrorKind::invalid, "'{:.200}' is not an absolute path", path.c_str());
+  }
+}
+
+// The file that a save replaces: a link's target, and nothing but a regular file.
+fs::path save_target(const std::string& path) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(path, error);
+  if (error || !fs::is_directory(target.parent_path(), error)) {
+    refuse(ErrorKind::file, "cannot write {}: {}", path,
+           error ? error.message() : "its parent is no directory");
+  }
+  if (fs::exists(target, error) && !fs::is_regular_file(target, error)) {
+    refuse(ErrorKind::file, "cannot write {}: it is not a regular file", path);
+  }
+  return target;
+}
+
+}  // namespace
+
+Session::Session(Cluster& cluster, SessionId id, const Target& target, Hooks hooks,
+                 Explainer* explainer)
+    : builder_(
+          [&cluster](const KernelSource& source) { return cluster.compiler().inspect(source); }),
+      pipeline_(cluster, id, target, std::move(hooks), explainer),
+      explainer_(explainer) {
+  if (explainer == nullptr) return;
+  builder_.on_name = [explainer](BufferId id, const std::string& name) {
+    explainer->name(id, name);
+  };
+}
+
+bool Session::commit(bool waited, const std::string& origin) {
+  Statement statement{builder_.take_steps(), ordinal_, origin};
+  bool repeatable = true;
+  if (!statement.steps.empty() && waited) {
+    repeatable = pipeline_.admit(std::move(statement));
+  } else if (!statement.steps.empty()) {
+    pipeline_.enqueue(std::move(statement));
+  }
+  Steps frees;
+  for (const BufferId buffer : builder_.take_dead()) {
+    frees.emplace_back(Free{buffer});
+    if (upload_ && upload_->view.buffer == buffer) upload_.reset();
+  }
+  if (!frees.empty()) pipeline_.enqueue({std::move(frees), ordinal_});
+  return repeatable;
+}
+
+void Session::refuse_in_loop(std::string_view what) const {
+  if (builder_.in_loop()) {
+    refuse(ErrorKind::invalid,
+           "a loop's body is recorded once and runs on the server, so it cannot {}", what);
+  }
+}
+
+void Session::throw_if_cancelled() {
+  if (pipeline_.is_cancelled(ordinal_)) Failures::raise(pipeline_.cancellation());
+}
+
+void Session::sync() {
+  refuse_in_loop("wait for work");
+  pipeline_.flush();
+  pipeline_.failures().throw_unreported();
+}
+
+Array Session::make_unfilled(const std::string& name, const ElementType& type, const Dims& shape) {
+  builder_.create(name, type, shape, false);
+  commit(true);
+  Array array = builder_.array(name);
+  const Failure unfilled{ErrorKind::invalid, "this array's upload or load did not finish"};
+  pipeline_.failures().record({.writes = {Region::of(array.view)}},
+                              std::make_shared<Failures::Cause>(unfilled, true));
+  return array;
+}
+
+void Session::mark_filled(const View& view) {
+  pipeline_.failures().record({.overwrites = {Region::of(view)}}, nullptr);
+}
+
+void Session::load(const std::string& name, const std::string& path) {
+  refuse_in_loop("load a file");
+  check_path(path);
+  throw_if_cancelled();
+  const auto rehearsed = rehearsed_files_.find(path);
+  const NpyHeader header =
+      rehearsed == rehearsed_files_.end() ? read_npy_header(path) : rehearsed->second;
+  const View view = make_unfilled(name, header.type, header.shape).view.boxed();
+  pipeline_.flush(FileAccess{header.fortran_order ? view.reversed_axes() : view, Direction::scatter,
+                             path, header.data_offset, header.swap_unit});
+  mark_filled(view);
+}
+
+void Session::save(const std::string& name, const std::string& path) {
+  refuse_in_loop("save a file");
+  check_path(path);
+  const Array array = builder_.array(name);
+  const fs::path target = save_target(path);
+  pipeline_.flush();
+  pipeline_.failures().throw_if_spoiled(array.view);
+  throw_if_cancelled();
+  FileAccess access{array.view.boxed(), Direction::gather, path};
+  if (explainer_ != nullptr) {
+    rehearsed_files_.insert_or_assign(path, NpyHeader{array.type, array.shape()});
+    return pipeline_.flush(access);
+  }
+
+  // The earlier file stays whole until every rank has written its part of the new one.
+  struct stat earlier {};
+  Draft draft(target,
+              stat(target.c_str(), &earlier) == 0 ? int(earlier.st_mode & 0777) | 0200 : 0666);
+  const std::string header = make_npy_header(array.type, array.shape());
+  draft.file().write(header.data(), std::ssize(header), 0);
+  access.path = draft.path();
+  access.data_offset = std::ssize(header);
+  try {
+    pipeline_.flush(access);
+  } catch (Error& error) {
+    error.failure.message = fmt::format("cannot save {}: {}", path, error.what());
+    throw;
+  }
+  draft.commit();
+}
+
+void Session::begin_upload(const std::string& name, const ElementType& type, const Dims& shape) {
+  refuse_in_loop("upload an array; do that before the loop");
+  upload_.reset();
+  const View view = make_unfilled(name, type, shape).view.boxed();
+  if (product(shape) > 0) upload_ = {view, type.size};
+}
+
+void Session::upload(std::string_view bytes) {
+  refuse_in_loop("upload an array");
+  // Any failure ends the upload.
+  std::optional<Upload> current = std::exchange(upload_, std::nullopt);
+  if (!current && bytes.empty()) return;
+  if (!current) refuse(ErrorKind::invalid, "data came for no upload");
+  const Int count = std::ssize(bytes) / current->element_size;
+  const Int left = product(current->view.shape()) - current->done;
+  if (std::ssize(bytes) > max_data_bytes || bytes.size() % current->element_size != 0 ||
+      count > left) {
+    refuse(ErrorKind::invalid,
+           "{} bytes of data do not fit: the upload lacks {} elements of {} bytes, and takes {} "
+           "bytes at a time at most",
+           bytes.size(), left, current->element_size, max_data_bytes);
+  }
+  // A scattering Stream only reads its host memory.
+  pipeline_.flush(Stream{current->view, Direction::scatter, current->done, count},
+                  {const_cast<char*>(bytes.data()), bytes.size()});
+  current->done += count;
+  if (count == left) return mark_filled(current->view);
+  upload_ = current;
+}
+
+void Session::read(const std::string& name, const std::function<void(std::string&&, bool)>& send) {
+  refuse_in_loop("read a value on the client");
+  const Array array = builder_.array(name);
+  if (explainer_ != nullptr) return;
+  const View view = array.view.boxed();
+  const Int total = product(view.shape()), chunk = download_chunk_bytes / array.type.size;
+  Int first = 0;
+  do {
+    const Int count = std::min(chunk, total - first);
+    std::string bytes(count * array.type.size, '\0');
+    // The first chunk travels with the queued work, and is dropped if that spoils it.
+    pipeline_.flush(Stream{view, Direction::gather, first, count}, bytes);
+    if (first == 0) pipeline_.failures().throw_if_spoiled(view);
+    first += count;
+    if (first < total) throw_if_cancelled();
+    send(std::move(bytes), first == total);
+  } while (first < total);
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,61 @@
+// One client's program: its names, its queue of work, and the ways in and out for its data.
+#pragma once
+
+#include "server/coordinator/pipeline.h"
+#include "server/program/builder.h"
+#include "server/store/npy.h"
+
+namespace gridloomd {
+
+inline constexpr Int max_data_bytes = 2 << 20;
+
+// One thread at a time uses it, but any may cancel().
+class Session {
+ public:
+  // With an explainer, it is a rehearsal: nothing runs, and no file is written.
+  Session(Cluster& cluster, SessionId id, const Target& target, Hooks hooks,
+          Explainer* explainer = nullptr);
+
+  Builder& builder() { return builder_; }
+
+  // Starts on the client's next step.
+  void advance() { ++ordinal_; }
+  // Hands on what the builder has made since the last call. If `waited`, a refusal is thrown now,
+  // and the result says whether the like of it needs no waiting.
+  bool commit(bool waited, const std::string& origin = {});
+  bool has_queued_work() const { return pipeline_.has_queued_work(); }
+  void flush() { pipeline_.flush(); }
+  void sync();
+  void cancel(std::uint64_t steps) { pipeline_.cancel(steps); }
+
+  void load(const std::string& name, const std::string& path);
+  void save(const std::string& name, const std::string& path);
+
+  void begin_upload(const std::string& name, const ElementType& type, const Dims& shape);
+  void upload(std::string_view bytes);
+  // Calls send(bytes, is_last) at least once.
+  void read(const std::string& name, const std::function<void(std::string&&, bool)>& send);
+
+  Int peak_bytes() const { return pipeline_.peak_bytes(); }
+
+ private:
+  struct Upload {
+    View view;
+    Int element_size, done = 0;
+  };
+
+  void refuse_in_loop(std::string_view what) const;
+  void throw_if_cancelled();
+  // Makes an array whose elements are still to come, and raises an error until they have.
+  Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape);
+  void mark_filled(const View& view);
+
+  Builder builder_;
+  Pipeline pipeline_;
+  Explainer* explainer_;
+  std::uint64_t ordinal_ = 0;
+  std::optional<Upload> upload_;
+  std::map<std::string, NpyHeader> rehearsed_files_;
+};
+
+}  // namespace gridloomd

@@ -1,0 +1,64 @@
+#include "server/coordinator/slices.h"
+
+namespace gridloomd {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::duration<double> slice_time = std::chrono::milliseconds(40);
+// How long a cancelled loop may take to end its step, before an inner loop's step will do.
+constexpr std::chrono::seconds patience(1);
+// Nothing is known of a kernel's cost at first, so slices start small and grow by measurement.
+constexpr Int first_instructions = 32;
+constexpr double most_growth = 32;
+
+// The LoopBegin of the outermost loop around an instruction.
+Int outermost_loop(const Plan& plan, Int instruction) {
+  for (Int index = 0;; ++index) {
+    const auto* loop = std::get_if<LoopBegin>(&plan.at(index));
+    if (loop == nullptr) continue;
+    if (index + loop->length >= instruction) return index;
+    index += loop->length;
+  }
+}
+
+}  // namespace
+
+Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
+                      const std::function<bool()>& is_cancelled, const Hooks& hooks) {
+  const Int first_work = first_instructions * instruction_overhead(cluster.target().device);
+  Outcome outcome;
+  Command command = RunSlice{session, plan, first_work};
+  auto& slice = std::get<RunSlice>(command);
+  std::optional<Clock::time_point> cancelled_at;
+  while (true) {
+    const Clock::time_point start = Clock::now();
+    Report report = cluster.command(command, host);
+    const Progress& progress = report.progress;
+    outcome.faults.insert(outcome.faults.end(), report.faults.begin(), report.faults.end());
+    if (report.failure) outcome.failure = std::move(report.failure);
+    if (progress.stopped && !slice.only_the_loop) outcome.cancelled = progress.stopped;
+    if (progress.finished) return outcome;
+
+    const double growth = std::min(slice_time / (Clock::now() - start), most_growth);
+    slice = {
+        session, std::nullopt,
+        progress.before_loop ? first_work : std::max<Int>(Int(double(progress.work) * growth), 1)};
+    if (!progress.cursor.steps.empty()) {
+      const Int loop = outermost_loop(plan, progress.cursor.next);
+      hooks.progress(progress.cursor.steps[0], std::get<LoopBegin>(plan[loop]).count);
+      slice.only_the_loop = !outcome.faults.empty() && instruction_of(outcome.faults.back()) > loop;
+      if (slice.only_the_loop) slice.stop = Stop::now;
+    }
+    if (slice.only_the_loop) continue;
+    if (hooks.client_is_gone()) {
+      slice.stop = Stop::now;
+    } else if (is_cancelled()) {
+      if (!cancelled_at) cancelled_at = Clock::now();
+      slice.stop =
+          Clock::now() - *cancelled_at < patience ? Stop::after_step : Stop::after_any_step;
+    }
+  }
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,29 @@
+// Releases a plan to the workers in slices of some tens of milliseconds.
+// Between slices come other sessions' work, cancelling, and progress.
+#pragma once
+
+#include "server/coordinator/cluster.h"
+
+namespace gridloomd {
+
+// How a running plan hears from its client. Called between slices, on the session's thread.
+struct Hooks {
+  std::function<bool()> client_is_gone = [] { return false; };
+  std::function<void(Int step, Int count)> progress = [](Int, Int) {};
+};
+
+struct Outcome {
+  std::vector<abi::Fault> faults;   // in program order
+  std::optional<Cursor> cancelled;  // nothing from here on has run
+  std::optional<Failure> failure;
+};
+
+// A loop that faults is left, and what follows it still runs.
+Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
+                      const std::function<bool()>& is_cancelled, const Hooks& hooks);
+
+inline Int instruction_of(const abi::Fault& fault) {
+  return static_cast<Int>(fault.tag & ((1 << instruction_bits) - 1));
+}
+
+}  // namespace gridloomd

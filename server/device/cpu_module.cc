@@ -1,0 +1,148 @@
+#include "server/device/cpu_module.h"
+
+#include <dlfcn.h>
+
+#include <chrono>
+#include <csetjmp>
+#include <csignal>
+#include <cstdio>
+
+#include "server/core/error.h"
+
+namespace gridloomd {
+namespace {
+
+using Entry = void (*)(const abi::Header*);
+
+constexpr Int least_part_points = 64;
+// A pass that takes less than this is not worth waking other threads for.
+constexpr std::chrono::duration<double> least_shared_time = std::chrono::microseconds(15);
+
+// Where a thread goes when its kernel faults. Kernels own nothing, so nothing needs unwinding.
+thread_local sigjmp_buf* escape = nullptr;
+
+[[noreturn]] void abandon() { siglongjmp(*escape, -1); }
+
+void on_trap(int signal) {
+  if (escape != nullptr) siglongjmp(*escape, signal);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void call_guarded(Entry entry, abi::Header& header, abi::Fault& fault) {
+  header.fault = &fault;
+  header.abandon = abandon;
+  sigjmp_buf here;
+  escape = &here;
+  const int signal = sigsetjmp(here, 0);
+  if (signal == 0) entry(&header);
+  escape = nullptr;
+  if (signal <= 0) return;
+  fault.kind = signal == SIGFPE ? abi::FaultKind::division : abi::FaultKind::trap;
+  fault.tag = header.tag;
+}
+
+class CpuModule : public Module {
+ public:
+  CpuModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
+            ThreadTeam& team)
+      : library_(dlopen(binary.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose),
+        order_(form.order),
+        partial_size_(form.partial_size),
+        team_(team),
+        parts_(team.size(), Part{Arguments(form.words), {}}) {
+    if (!library_) refuse(ErrorKind::compile, "cannot load a compiled kernel: {}", dlerror());
+    run_ = reinterpret_cast<Entry>(dlsym(library_.get(), entry.c_str()));
+    fold_ = reinterpret_cast<Entry>(dlsym(library_.get(), (entry + "_fold").c_str()));
+    invariant(run_ != nullptr && fold_ != nullptr, "a compiled kernel lacks its entry");
+  }
+
+  int max_partials() const override { return team_.size(); }
+
+  int run(Arguments& arguments) override {
+    const abi::Header& header = arguments.header();
+    Int points = 1;
+    for (const int axis : order_) points *= header.count[axis];
+    const bool is_quick = points * time_per_point_ < least_shared_time;
+    // Where there are accumulators, the parts depend on the box alone, so that results repeat.
+    Int parts = std::min<Int>(team_.size(), partial_size_ > 0 ? ceil_div(points, least_part_points)
+                                            : is_quick        ? 1
+                                                              : points);
+    const int axis = axis_to_cut(header, parts);
+    parts = std::min<Int>(parts, header.count[axis]);
+
+    const auto run_part = [&](int index) {
+      Part& part = parts_[index];
+      part.arguments = arguments;
+      abi::Header& own = part.arguments.header();
+      const Int begin = header.count[axis] * index / parts;
+      own.first[axis] += begin * header.step[axis];
+      own.count[axis] = header.count[axis] * (index + 1) / parts - begin;
+      own.partials += Int{index} * partial_size_;
+      const auto start = std::chrono::steady_clock::now();
+      call_guarded(run_, own, part.fault);
+      if (index == 0)
+        time_per_point_ = (std::chrono::steady_clock::now() - start) * 1.0 * parts / points;
+    };
+    if (is_quick) {
+      for (int index = 0; index < parts; ++index) run_part(index);
+    } else {
+      team_.run(static_cast<int>(parts), run_part);
+    }
+    for (int index = 0; index < parts; ++index) pass_on(parts_[index].fault, *header.fault);
+    return static_cast<int>(parts);
+  }
+
+  void fold(Arguments& arguments) override {
+    abi::Fault& first = *arguments.header().fault;
+    call_guarded(fold_, arguments.header(), parts_[0].fault);
+    pass_on(parts_[0].fault, *(arguments.header().fault = &first));
+  }
+
+ private:
+  struct alignas(64) Part {
+    Arguments arguments;
+    abi::Fault fault;
+  };
+
+  static void pass_on(abi::Fault& own, abi::Fault& first) {
+    if (own.kind == abi::FaultKind::none) return;
+    if (first.kind == abi::FaultKind::none) first = own;
+    own = {};
+  }
+
+  // The outermost axis that divides well, or else the longest.
+  int axis_to_cut(const abi::Header& header, Int parts) const {
+    int longest = order_[0];
+    for (const int axis : order_) {
+      if (header.count[axis] % parts == 0 || header.count[axis] >= 16 * parts) return axis;
+      if (header.count[axis] > header.count[longest]) longest = axis;
+    }
+    return longest;
+  }
+
+  std::unique_ptr<void, int (*)(void*)> library_;
+  Entry run_ = nullptr, fold_ = nullptr;
+  PerAxis<int> order_;
+  int partial_size_;
+  ThreadTeam& team_;
+  std::vector<Part> parts_;
+  std::chrono::duration<double> time_per_point_ = least_shared_time;
+};
+
+}  // namespace
+
+std::unique_ptr<Module> load_cpu_module(const std::filesystem::path& binary,
+                                        const std::string& entry, const Form& form,
+                                        ThreadTeam& team) {
+  return std::make_unique<CpuModule>(binary, entry, form, team);
+}
+
+void catch_kernel_traps() {
+  struct sigaction action {};
+  action.sa_handler = on_trap;
+  action.sa_flags = SA_NODEFER;  // the handler never returns to unblock its signal
+  for (const int signal : {SIGFPE, SIGILL, SIGTRAP}) sigaction(signal, &action, nullptr);
+}
+
+}  // namespace gridloomd

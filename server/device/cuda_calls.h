@@ -1,0 +1,25 @@
+// Checked calls into CUDA. A failed one has ruined the context, so it ends the service.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime.h>
+
+namespace gridloomd {
+
+void check(cudaError_t result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
+void check(CUresult result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
+
+// The driver's functions, found at run time so that the daemon also starts where there is no
+// driver.
+struct Driver {
+  decltype(&cuGetErrorString) error_string;
+  decltype(&cuModuleLoadData) load_module;
+  decltype(&cuModuleUnload) unload_module;
+  decltype(&cuModuleGetFunction) get_function;
+  decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) blocks_per_multiprocessor;
+  decltype(&cuLaunchKernel) launch;
+};
+
+const Driver& driver();
+
+}  // namespace gridloomd

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include "server/device/cuda_calls.h"
+#include "server/device/cuda_module.h"
+#include "server/device/gpus.h"
+
+namespace gridloomd {
+namespace {
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(int ordinal) : ordinal_(ordinal) {
+    check(cudaSetDevice(ordinal));
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal));
+    multiprocessors_ = properties.multiProcessorCount;
+    std::size_t free = 0, total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    info_ = {DeviceKind::cuda, fmt::format("GPU {}, {}", ordinal, properties.name), Int(free)};
+  }
+  ~CudaDevice() override { cudaStreamDestroy(stream_); }
+
+  DeviceInfo info() const override { return info_; }
+  void make_current() override { check(cudaSetDevice(ordinal_)); }
+  CUstream_st* stream() const override { return stream_; }
+
+  char* allocate(Memory memory, Int bytes) override {
+    void* address = nullptr;
+    const cudaError_t result =
+        memory == Memory::device ? cudaMalloc(&address, bytes) : cudaMallocHost(&address, bytes);
+    if (result == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    check(result);
+    return static_cast<char*>(address);
+  }
+
+  void release(Memory memory, char* address, Int) override {
+    synchronize();
+    check(memory == Memory::device ? cudaFree(address) : cudaFreeHost(address));
+  }
+
+  void zero(char* address, Int bytes) override {
+    check(cudaMemsetAsync(address, 0, bytes, stream_));
+  }
+
+  void copy(std::span<const BoxCopy> copies) override {
+    copy_boxes_on_gpu(copies.data(), static_cast<int>(copies.size()), stream_);
+    check(cudaGetLastError());
+  }
+
+  void transfer(char* to, const char* from, Int bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
+    synchronize();
+  }
+
+  void synchronize() override { check(cudaStreamSynchronize(stream_)); }
+
+  std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
+                               const Form& form) override {
+    return load_cuda_module(binary, entry, form, stream_, multiprocessors_);
+  }
+
+ private:
+  int ordinal_;
+  cudaStream_t stream_ = nullptr;
+  int multiprocessors_ = 0;
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+GpuSearch find_gpus() {
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result != cudaSuccess) return {{}, cudaGetErrorString(result)};
+  GpuSearch search;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, ordinal));
+    const auto* uuid = reinterpret_cast<const unsigned char*>(properties.uuid.bytes);
+    search.found.push_back({ordinal, fmt::format("{:02x}", fmt::join(uuid, uuid + 16, "")),
+                            10 * properties.major + properties.minor});
+  }
+  return search;
+}
+
+std::unique_ptr<Device> make_cuda_device(const Gpu& gpu) {
+  return std::make_unique<CudaDevice>(gpu.ordinal);
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,89 @@
+#include "server/device/cuda_module.h"
+
+#include <bit>
+
+#include "server/core/file.h"
+#include "server/device/cuda_calls.h"
+
+namespace gridloomd {
+namespace {
+
+constexpr int block_bits = std::countr_zero(unsigned{abi::threads_per_block});
+constexpr int warp_bits = 5;
+
+class CudaModule : public Module {
+ public:
+  CudaModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
+             CUstream stream, int multiprocessors)
+      : form_(form), stream_(stream) {
+    check(driver().load_module(&module_, read_file(binary).data()));
+    check(driver().get_function(&run_, module_, entry.c_str()));
+    check(driver().get_function(&fold_, module_, (entry + "_fold").c_str()));
+    check(driver().blocks_per_multiprocessor(&resident_blocks_, run_, abi::threads_per_block, 0));
+    resident_blocks_ *= multiprocessors;
+  }
+  ~CudaModule() override { driver().unload_module(module_); }
+
+  int max_partials() const override { return resident_blocks_; }
+
+  int run(Arguments& arguments) override {
+    abi::Header& header = arguments.header();
+    shape_tiles(header);
+    const unsigned blocks = form_.partial_size > 0
+                                ? std::min<unsigned>(header.tile_count, resident_blocks_)
+                                : header.tile_count;
+    launch(run_, blocks, arguments);
+    return static_cast<int>(blocks);
+  }
+
+  void fold(Arguments& arguments) override { launch(fold_, 1, arguments); }
+
+ private:
+  // Spends a block's threads on the axes, from the innermost out.
+  void shape_tiles(abi::Header& header) const {
+    const int axes = form_.order.size();
+    int bits_left = block_bits;
+    header.tile_count = 1;
+    for (int depth = axes - 1; depth >= 0; --depth) {
+      const int axis = form_.order[depth];
+      const auto count = static_cast<std::uint64_t>(header.count[axis]);
+      const int each = axis == form_.march ? form_.unroll : 1;
+      const auto bits_for = [](std::uint64_t threads) { return int(std::bit_width(threads - 1)); };
+      int bits = std::min(bits_left, bits_for(ceil_div(header.count[axis], each)));
+      if (depth == axes - 1) {
+        // Narrower tiles waste fewer threads on a row's end, and share more of a 3-D stencil's
+        // reads.
+        const bool has_more_axes = depth > 0 && header.count[form_.order[depth - 1]] >= 8;
+        const bool spans_three = depth > 1 && form_.march == form_.order[depth - 2];
+        if (has_more_axes)
+          bits = std::min(bits, bits_for(std::max<std::uint64_t>(count / each / 4, 1)));
+        if (has_more_axes && spans_three) bits = std::min(bits, warp_bits + 1);
+        bits = std::max(bits, std::min(warp_bits, bits_for(count)));
+      }
+      bits_left -= header.thread_bits[axis] = bits;
+      header.tile_count *= header.tiles[axis] = ceil_div(header.count[axis], Int{each} << bits);
+    }
+  }
+
+  void launch(CUfunction function, unsigned blocks, Arguments& arguments) const {
+    void* parameter = &arguments.header();
+    check(driver().launch(function, blocks, 1, 1, abi::threads_per_block, 1, 1, 0, stream_,
+                          &parameter, nullptr));
+  }
+
+  Form form_;
+  CUstream stream_;
+  CUmodule module_ = nullptr;
+  CUfunction run_ = nullptr, fold_ = nullptr;
+  int resident_blocks_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Module> load_cuda_module(const std::filesystem::path& binary,
+                                         const std::string& entry, const Form& form,
+                                         CUstream_st* stream, int multiprocessors) {
+  return std::make_unique<CudaModule>(binary, entry, form, stream, multiprocessors);
+}
+
+}  // namespace gridloomd

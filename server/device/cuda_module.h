@@ -1,0 +1,12 @@
+// A pass compiled to a CUBIN.
+#pragma once
+
+#include "server/device/device.h"
+
+namespace gridloomd {
+
+std::unique_ptr<Module> load_cuda_module(const std::filesystem::path& binary,
+                                         const std::string& entry, const Form& form,
+                                         CUstream_st* stream, int multiprocessors);
+
+}  // namespace gridloomd

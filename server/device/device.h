@@ -1,0 +1,76 @@
+// The seam to a CPU or a GPU.
+//
+// One thread at a time uses a device, after make_current(). Work is queued and runs in order, so
+// memory may be given to new work as soon as the last work that uses it is queued.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "kernels/copy_boxes.h"
+#include "server/plan/form.h"
+
+namespace gridloomd {
+
+// An abi::Arguments of any length.
+class Arguments {
+ public:
+  explicit Arguments(int words) : data_(header_words + std::max(words, 1)) {}
+
+  abi::Header& header() { return *reinterpret_cast<abi::Header*>(data_.data()); }
+  abi::Word* words() { return data_.data() + header_words; }
+
+ private:
+  static constexpr int header_words = sizeof(abi::Header) / sizeof(abi::Word);
+  std::vector<abi::Word> data_;
+};
+
+// A compiled pass. It must not outlive its device.
+class Module {
+ public:
+  virtual ~Module() = default;
+
+  virtual int max_partials() const = 0;
+  // Visits the header's box, which is not empty, and returns how many partial results that writes.
+  virtual int run(Arguments& arguments) = 0;
+  virtual void fold(Arguments& arguments) = 0;
+};
+
+enum class Memory {
+  device,
+  host,  // which the device can reach too, and copy quickly
+};
+
+struct DeviceInfo {
+  DeviceKind kind;
+  std::string name;
+  Int memory;  // in bytes, free at the start
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual DeviceInfo info() const = 0;
+  virtual void make_current() {}
+  // What NCCL queues its work on.
+  virtual CUstream_st* stream() const { return nullptr; }
+
+  // Aligned to 64 bytes, or null if there is no room.
+  virtual char* allocate(Memory memory, Int bytes) = 0;
+  virtual void release(Memory memory, char* address, Int bytes) = 0;
+
+  virtual void zero(char* address, Int bytes) = 0;
+  virtual void copy(std::span<const BoxCopy> copies) = 0;
+  // Between any host memory and the device's, either way. Returns when it is done.
+  virtual void transfer(char* to, const char* from, Int bytes) = 0;
+  virtual void synchronize() = 0;
+
+  virtual std::unique_ptr<Module> load(const std::filesystem::path& binary,
+                                       const std::string& entry, const Form& form) = 0;
+};
+
+std::unique_ptr<Device> make_cpu_device(int threads);
+
+}  // namespace gridloomd

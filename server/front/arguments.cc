@@ -1,0 +1,90 @@
+#include "server/front/arguments.h"
+
+#include "server/core/error.h"
+
+namespace gridloomd {
+namespace {
+
+namespace v1 = gridloom::v1;
+
+Number from_wire(const v1::Number& number) {
+  switch (number.kind_case()) {
+    case v1::Number::kInteger: return number.integer();
+    case v1::Number::kLargeInteger: return number.large_integer();
+    case v1::Number::kReal: return number.real();
+    case v1::Number::kComplex:
+      return std::complex(number.complex().real(), number.complex().imag());
+    default: return number.boolean();
+  }
+}
+
+Slice from_wire(const v1::Slice& slice) {
+  Slice result;
+  if (slice.has_start()) result.start = slice.start();
+  if (slice.has_stop()) result.stop = slice.stop();
+  if (slice.has_step()) result.step = slice.step();
+  return result;
+}
+
+Argument from_wire(const v1::Argument& argument, const Builder& names) {
+  switch (argument.kind_case()) {
+    case v1::Argument::kArray: return names.array(argument.array());
+    case v1::Argument::kNumber: return from_wire(argument.number());
+    case v1::Argument::kRecord: {
+      Record record;
+      for (const v1::Number& field : argument.record().fields()) {
+        record.fields.push_back(from_wire(field));
+      }
+      return record;
+    }
+    case v1::Argument::kPadded: {
+      const v1::Padded& padded = argument.padded();
+      std::vector<std::string> modes(padded.mode().begin(), padded.mode().end());
+      if (modes.empty()) modes.emplace_back("constant");
+      return Padded{names.array(padded.array()), std::move(modes), from_wire(padded.value())};
+    }
+    default: refuse(ErrorKind::invalid, "an argument is empty");
+  }
+}
+
+Subscript from_wire(const v1::Subscript& subscript) {
+  switch (subscript.kind_case()) {
+    case v1::Subscript::kAt: return subscript.at();
+    case v1::Subscript::kSlice: return from_wire(subscript.slice());
+    case v1::Subscript::kNewAxis: return NewAxis{};
+    case v1::Subscript::kEllipsis: return Ellipsis{};
+    default: refuse(ErrorKind::invalid, "a subscript is empty");
+  }
+}
+
+}  // namespace
+
+std::vector<Argument> from_wire(const Repeated<v1::Argument>& arguments, const Builder& names) {
+  if (arguments.size() > abi::max_parameters) {
+    refuse(ErrorKind::type, "{} arguments are given; the limit is {}", arguments.size(),
+           abi::max_parameters);
+  }
+  std::vector<Argument> result;
+  result.reserve(arguments.size());
+  for (const v1::Argument& argument : arguments) result.push_back(from_wire(argument, names));
+  return result;
+}
+
+std::vector<Subscript> from_wire(const Repeated<v1::Subscript>& index) {
+  std::vector<Subscript> result;
+  result.reserve(index.size());
+  for (const v1::Subscript& subscript : index) result.push_back(from_wire(subscript));
+  return result;
+}
+
+Over from_wire(const v1::Over& over) {
+  Over result{{over.shape().begin(), over.shape().end()}, {}};
+  for (const v1::Slice& slice : over.slices()) result.slices.push_back(from_wire(slice));
+  return result;
+}
+
+KernelSource from_wire(const v1::Kernel& kernel) {
+  return {kernel.name(), kernel.source(), kernel.fast_math(), kernel.file(), kernel.first_line()};
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,73 @@
+#include "server/front/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "client/cpp/src/state_home.h"
+#include "server/transport/transports.h"
+
+namespace gridloomd {
+
+Options parse_options(int argc, char** argv) {
+  Options options;
+  Wishes& wishes = options.daemon.wishes;
+  std::string device = "auto", transport = "auto";
+  std::map<std::string, std::optional<DeviceKind>> devices{
+      {"auto", std::nullopt}, {"cpu", DeviceKind::cpu}, {"cuda", DeviceKind::cuda}};
+  std::map<std::string, std::optional<TransportKind>> transports{{"auto", std::nullopt}};
+  for (const TransportKind kind : {TransportKind::mpi, TransportKind::mpi_staged,
+                                   TransportKind::mpi_cuda, TransportKind::nccl}) {
+    transports.emplace(name_of(kind), kind);
+  }
+
+  CLI::App app("Gridloom's daemon. Run one per rank under mpirun or srun, or alone as one rank.");
+  app.set_version_flag("--version", GRIDLOOM_VERSION);
+  app.add_option("--state-dir", options.state_directory,
+                 "Where connection.json goes [~/.local/state/gridloom]");
+  app.add_option("--listen", options.listen, "A loopback address; port 0 takes a free one")
+      ->capture_default_str();
+  app.add_option("--ranks", options.ranks, "Start this many ranks on this host, through mpirun")
+      ->check(CLI::Range(1, 1024))
+      ->take_last();
+  app.add_flag("--exit-with-stdin", options.exit_with_stdin,
+               "Stop when the pipe on standard input closes");
+  app.add_option("--device", device, "auto takes GPUs if every rank has one")
+      ->check(CLI::IsMember(devices));
+
+  // Services that clients start get these from the environment.
+  const auto setting = [&](const std::string& flag, auto& value, const std::string& help) {
+    std::string variable = "GRIDLOOM_" + flag;
+    for (char& c : variable) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    return app.add_option("--" + flag, value, help)->envname(variable);
+  };
+  setting("transport", transport, "auto takes NCCL between distinct GPUs, and otherwise MPI")
+      ->check(CLI::IsMember(transports));
+  setting("workers", wishes.workers, "Emulate this many workers per daemon [one per GPU, or one]")
+      ->check(CLI::Range(1, max_local_workers));
+  setting("threads", wishes.threads, "Per CPU worker [its share of the cores]")
+      ->check(CLI::Range(1, 4096));
+  setting("memory", wishes.memory, "A worker's budget, such as 8GiB [most of its share]")
+      ->transform(CLI::AsSizeValue(true));
+  setting("min-shard-elements", options.min_shard_elements, "Make no shard smaller than this")
+      ->check(CLI::PositiveNumber);
+  setting("compiler", options.daemon.compiler, "Compiles kernels for the CPU")
+      ->capture_default_str();
+  setting("cache-dir", options.daemon.cache_directory, "For compiled kernels [~/.cache/gridloom]");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    std::exit(app.exit(error));
+  }
+
+  wishes.device = devices.at(device);
+  wishes.transport = transports.at(transport);
+  if (options.state_directory.empty()) options.state_directory = gridloom::default_state_dir();
+  if (options.daemon.cache_directory.empty()) {
+    const char* c = std::getenv("XDG_CACHE_HOME");
+    options.daemon.cache_directory =
+        c ? std::string(c) + "/gridloom" : std::string(std::getenv("HOME")) + "/.cache/gridloom";
+  }
+  options.daemon.cache_directory = std::filesystem::absolute(options.daemon.cache_directory);
+  return options;
+}
+
+}  // namespace gridloomd

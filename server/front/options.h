@@ -1,0 +1,20 @@
+// gridloomd's command line.
+#pragma once
+
+#include "server/worker/daemon.h"
+
+namespace gridloomd {
+
+struct Options {
+  DaemonOptions daemon;
+  std::filesystem::path state_directory;
+  std::string listen = "127.0.0.1:0";
+  Int min_shard_elements = 0;
+  int ranks = 1;
+  bool exit_with_stdin = false;
+};
+
+// Exits after --help, or a bad option.
+Options parse_options(int argc, char** argv);
+
+}  // namespace gridloomd

@@ -1,0 +1,26 @@
+// The directory that one service owns while it runs.
+//
+//   format            the version of this layout, as a number on a line
+//   lock              locked by the running service
+//   connection.json   how to reach that service
+#pragma once
+
+#include "server/core/file.h"
+
+namespace gridloomd {
+
+class StateDirectory {
+ public:
+  // Makes it if need be. Refuses one that is in use, or of a format that this build does not know.
+  explicit StateDirectory(const std::filesystem::path& path);
+  ~StateDirectory() { withdraw(); }
+
+  void announce(const std::string& address, const std::string& token) const;
+  void withdraw() const;
+
+ private:
+  std::filesystem::path path_;
+  File lock_;
+};
+
+}  // namespace gridloomd

@@ -1,0 +1,176 @@
+#include "server/front/steps.h"
+
+#include <boost/locale/encoding_utf.hpp>
+
+#include "server/front/arguments.h"
+
+namespace gridloomd {
+namespace {
+
+void describe(const std::string& name, const Array& array, v1::Reply& reply) {
+  v1::ArrayInfo& info = *reply.mutable_array();
+  info.set_array(name);
+  info.set_dtype(array.type.name());
+  for (const Int extent : array.shape()) info.add_shape(extent);
+}
+
+std::span<const Int> as_span(const google::protobuf::RepeatedField<Int>& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+template <class Message>
+std::pair<ElementType, Dims> type_and_shape(const Message& message) {
+  const ElementType type =
+      ElementType::named(message.dtype().empty() ? "float64" : message.dtype());
+  return {type, checked_shape(as_span(message.shape()), type.size)};
+}
+
+void define(Builder& builder, const v1::Kernel& kernel) {
+  builder.define_kernel(kernel.id().empty() ? kernel.name() : kernel.id(), from_wire(kernel));
+}
+
+void begin_loop(Builder& builder, const v1::Loop& loop) {
+  std::vector<Builder::State> state;
+  for (const v1::LoopState& variable : loop.state()) {
+    state.push_back({variable.array(), variable.initial()});
+  }
+  builder.begin_loop(loop.count(), loop.step(), state);
+}
+
+// An error that names its step already.
+class LocatedError : public Error {
+  using Error::Error;
+};
+
+void apply_loop(Session& session, const v1::Loop& loop, const Send& send) {
+  begin_loop(session.builder(), loop);
+  try {
+    for (const v1::Step& step : loop.body()) {
+      if (step.has_begin_loop() || step.has_end_loop()) {
+        refuse(ErrorKind::invalid, "begin_loop and end_loop cannot be in the body of `loop`");
+      }
+      apply_step(session, step, true, send);
+    }
+  } catch (const Error&) {
+    session.builder().abandon_loop();
+    throw;
+  }
+  std::vector<std::string> next;
+  for (const v1::LoopState& variable : loop.state()) {
+    next.push_back(variable.next().empty() ? variable.array() : variable.next());
+  }
+  session.builder().end_loop(next);
+}
+
+void read(Session& session, const std::string& name, v1::Reply& reply, const Send& send) {
+  describe(name, session.builder().array(name), reply);
+  session.read(name, [&](std::string&& bytes, bool is_last) {
+    reply.set_data(std::move(bytes));
+    if (is_last) return;
+    reply.set_more(true);
+    send(reply);
+    reply.Clear();
+  });
+}
+
+// Returns the name of the array that the step makes, if any.
+const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& reply,
+                            const Send& send) {
+  Builder& builder = session.builder();
+  switch (step.kind_case()) {
+    case v1::Step::kKernel: define(builder, step.kernel()); break;
+    case v1::Step::kZeros: {
+      const auto [type, shape] = type_and_shape(step.zeros());
+      builder.create(step.zeros().array(), type, shape, true);
+      return &step.zeros().array();
+    }
+    case v1::Step::kView: {
+      const v1::View& view = step.view();
+      builder.view(view.array(), view.of(), from_wire(view.index()), as_span(view.axes()));
+      return &view.array();
+    }
+    case v1::Step::kLaunch: {
+      const v1::Launch& launch = step.launch();
+      builder.launch(launch.kernel(), from_wire(launch.args(), builder), from_wire(launch.over()),
+                     step.origin());
+      break;
+    }
+    case v1::Step::kCall: {
+      const v1::Call& call = step.call();
+      const bool made =
+          builder.call(call.array(), call.function(), from_wire(call.args(), builder));
+      return made ? &call.array() : nullptr;
+    }
+    case v1::Step::kLoop: apply_loop(session, step.loop(), send); break;
+    case v1::Step::kBeginLoop: begin_loop(builder, step.begin_loop()); break;
+    case v1::Step::kEndLoop: {
+      const v1::EndLoop& end = step.end_loop();
+      end.abandon() ? builder.abandon_loop()
+                    : builder.end_loop(std::vector(end.next().begin(), end.next().end()));
+      break;
+    }
+    case v1::Step::kUntil: builder.until(step.until()); break;
+    case v1::Step::kLoad:
+      session.load(step.load().array(), step.load().path());
+      return &step.load().array();
+    case v1::Step::kSave: session.save(step.save().array(), step.save().path()); break;
+    case v1::Step::kRead: read(session, step.read(), reply, send); break;
+    case v1::Step::kFree: builder.forget(step.free()); break;
+    case v1::Step::kUpload: {
+      const auto [type, shape] = type_and_shape(step.upload());
+      session.begin_upload(step.upload().array(), type, shape);
+      return &step.upload().array();
+    }
+    case v1::Step::kData: session.upload(step.data()); break;
+    case v1::Step::kSync: session.sync(); break;
+    case v1::Step::KIND_NOT_SET:
+      refuse(ErrorKind::invalid, "a step is empty, or of a kind that this service does not know");
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send) {
+  try {
+    v1::Reply reply;
+    const std::string* made = dispatch(session, step, reply, send);
+    reply.set_repeatable(session.commit(waited, step.origin()));
+    if (made != nullptr && waited) describe(*made, session.builder().array(*made), reply);
+    return reply;
+  } catch (const LocatedError&) {
+    throw;
+  } catch (Error& error) {
+    // What earlier work raises through this step has its own origin.
+    const ErrorKind kind = error.failure.kind;
+    if (kind != ErrorKind::kernel && kind != ErrorKind::cancelled) {
+      error.failure.message = located(step.origin(), error.what());
+    }
+    throw LocatedError(error.failure);
+  }
+}
+
+void run_job(Session& session, const v1::Job& job, const Send& send) {
+  for (const v1::Kernel& kernel : job.kernels()) define(session.builder(), kernel);
+  for (const v1::Step& step : job.steps()) {
+    if (step.has_begin_loop() || step.has_end_loop() || step.has_upload() || step.has_data()) {
+      refuse(ErrorKind::invalid, "{}",
+             located(step.origin(), "this kind of step is for sessions only"));
+    }
+    session.advance();
+    // A job that has failed shows nothing more, and replaces no file.
+    if (step.has_read() || step.has_save()) session.sync();
+    v1::Reply reply = apply_step(session, step, true, send);
+    if (step.has_read()) send(reply);
+  }
+  session.sync();
+}
+
+void to_wire(const Failure& failure, v1::Error& error) {
+  error.set_kind(static_cast<v1::Error::Kind>(failure.kind));
+  // A compiler's log, or a name that was cut short, need not be valid UTF-8.
+  error.set_message(boost::locale::conv::utf_to_utf<char>(failure.message));
+  if (failure.step) error.set_step(*failure.step);
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,23 @@
+// Applies the wire API's steps to a session.
+#pragma once
+
+#include "gridloom/v1/gridloom.pb.h"
+#include "server/coordinator/session.h"
+
+namespace gridloomd {
+
+namespace v1 = gridloom::v1;
+
+using Send = std::function<void(v1::Reply&)>;
+
+// Returns the step's last reply; a read sends its earlier ones itself. Errors are thrown, with the
+// step's origin. `waited` says that the client wants its verdict now.
+v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send);
+
+// Stops at the first failure, and sends the replies of reads.
+void run_job(Session& session, const v1::Job& job, const Send& send);
+
+// The one place where a failure takes its wire form.
+void to_wire(const Failure& failure, v1::Error& error);
+
+}  // namespace gridloomd

@@ -1,0 +1,69 @@
+// What a pass is compiled from. Shapes and numbers are no part of it: they are run-time arguments.
+// The terms are those of kernels/pass/.
+#pragma once
+
+#include <vector>
+
+#include "server/program/kernel.h"
+
+namespace gridloomd {
+
+enum class FieldKind { constant, index, element, window, reduction };
+
+struct FieldForm {
+  FieldKind kind;
+  int call, parameter;  // its first use, which gives its type
+  int word = 0;
+  abi::Stride stride{};
+  abi::Start start{};  // element
+  bool stores = false;
+  PerAxis<abi::Edge> edges;  // window
+  bool narrow = false;
+  int offset = 0;  // reduction
+
+  auto operator<=>(const FieldForm&) const = default;
+};
+
+struct CallForm {
+  int kernel;
+  std::vector<int> fields;  // one for each parameter
+
+  auto operator<=>(const CallForm&) const = default;
+};
+
+struct Form {
+  PerAxis<int> order;
+  bool stepped = false;
+  int march = 0;
+  int unroll = 1;
+  int words = 0;
+  int partial_size = 0;
+  std::vector<FieldForm> fields;
+  std::vector<CallForm> calls;
+
+  int inner() const { return order[order.size() - 1]; }
+  // Whether a staged field must be gathered. A stepped pass leaves gaps, which are written back
+  // too.
+  bool fills_window(const FieldForm& field) const {
+    return field.kind == FieldKind::window || field.start == abi::Start::load || stepped;
+  }
+  // Whether the kernels can tell where they are. If not, a worker may reshape its loops.
+  bool knows_position() const {
+    return stepped || std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
+             return field.kind == FieldKind::index || field.kind == FieldKind::window;
+           });
+  }
+
+  auto operator<=>(const Form&) const = default;
+};
+
+struct Recipe {
+  std::vector<KernelPtr> kernels;
+  Form form;
+
+  const Kernel& kernel_of(int call) const { return *kernels.at(form.calls.at(call).kernel); }
+
+  auto operator<=>(const Recipe&) const = default;
+};
+
+}  // namespace gridloomd

@@ -1,0 +1,91 @@
+#include "server/plan/need.h"
+
+namespace gridloomd {
+namespace {
+
+// Calls visit(shift) for each periodic image of an array of `shape` that `box` touches.
+template <class Visit>
+void for_each_image(const Box& box, const Dims& shape, const Visit& visit) {
+  if (box.empty()) return;
+  Box images = box;
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    images.low[axis] = floor_div(box.low[axis], shape[axis]);
+    images.high[axis] = ceil_div(box.high[axis], shape[axis]);
+  }
+  for_each_point(images, [&](Dims shift) {
+    for (int axis = 0; axis < shift.size(); ++axis) shift[axis] *= shape[axis];
+    visit(shift);
+  });
+}
+
+Box unshifted(const Box& box, Dims shift) {
+  for (Int& distance : shift) distance = -distance;
+  return box.shifted(shift);
+}
+
+}  // namespace
+
+Split Split::like(const Layout& layout) {
+  return {layout, View::whole({}, layout.shape), Box::of(layout.shape)};
+}
+
+Box Split::box_of(int worker) const {
+  return intersection(anchor.preimage(layout.box_of(worker)), range);
+}
+
+std::vector<int> Split::workers_in(const Box& points, int workers) const {
+  return layout.holders(anchor.image(intersection(points, range)), workers);
+}
+
+Need Need::halo(BufferId buffer, const Layout& layout, const Margin& margin) {
+  return {Split::like(layout), View::whole(buffer, layout.shape), margin};
+}
+
+Need Need::at_first_worker(const View& view, const Box& points) {
+  Split split = Split::like(Layout::on_first_worker(view.shape()));
+  split.range = points;
+  return {split, view, Margin::none(points.axes())};
+}
+
+Box Need::box_of(int worker) const {
+  Box box = margin.around(split.box_of(worker), view.shape());
+  if (box.empty()) return box;
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    if (view.axes[axis].source != ViewAxis::repeats) continue;
+    box.low[axis] = 0;
+    box.high[axis] = 1;
+  }
+  return box;
+}
+
+Transfers Need::transfers(const Layout& layout, Direction direction, int worker,
+                          int workers) const {
+  const Dims shape = view.shape();
+  const bool is_local = layout.replicated && direction == Direction::gather;
+  Transfers result;
+  const auto add = [](std::vector<Transfer>& list, int peer, const Box& points, const Dims& shift) {
+    if (!points.empty()) list.push_back({peer, points, shift});
+  };
+
+  const Box wanted = box_of(worker);
+  for_each_image(wanted, shape, [&](const Dims& shift) {
+    const Box part = intersection(unshifted(wanted, shift), view.box());
+    if (is_local) return add(result.wanted, worker, part, shift);
+    for (const int peer : layout.holders(view.image(part), workers)) {
+      add(result.wanted, peer, intersection(part, view.preimage(layout.box_of(peer))), shift);
+    }
+  });
+
+  const Box held = view.preimage(layout.box_of(worker));
+  if (is_local || held.empty()) return result;
+  const Margin inverse{margin.above, margin.below, PerAxis<bool>::filled(shape.size(), true)};
+  for_each_image(margin.around(split.range, shape), shape, [&](const Dims& shift) {
+    for (const int peer : split.workers_in(inverse.around(held.shifted(shift), shape), workers)) {
+      if (peer == worker) continue;
+      add(result.held, peer, intersection(unshifted(box_of(peer), shift), held), shift);
+    }
+  });
+  return result;
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,103 @@
+// A plan: the instructions that the coordinator sends, once, to every worker.
+// It is a plain value, whose size does not depend on the number of workers.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "server/plan/need.h"
+#include "server/program/step.h"
+
+namespace gridloomd {
+
+struct Allocate {
+  BufferId buffer;
+  Layout layout;
+  int element_size;
+  bool zeroed;
+};
+
+struct Release {
+  BufferId buffer;
+};
+
+struct ReleaseWindow {
+  WindowId window;
+};
+
+// As Rebind: pairs of a variable and its source.
+struct Share {
+  std::vector<std::pair<BufferId, BufferId>> moves;
+};
+
+// How a pass gets at an array.
+enum class Access {
+  none,     // a field without memory
+  direct,   // in the worker's shard and halo
+  flipped,  // read there, and written to a second allocation that then replaces the first
+  staged,   // in a window: a copy of the box that the worker needs, written back if it changes
+};
+
+// The run-time side of a FieldForm.
+struct Binding {
+  Access access = Access::none;
+  View view;
+  Margin margin;                     // of a staged window, around the worker's points
+  WindowId window = WindowId::none;  // keeps a staged window for later passes
+  std::vector<abi::Word> constant;
+  std::optional<BufferId> counter;  // a constant that is this loop's step
+};
+
+struct Halo {
+  BufferId buffer;
+  Margin margin;
+};
+
+// One sweep over a range.
+struct Pass {
+  ModuleId module;
+  Range range;
+  Split split;
+  std::vector<Halo> halos;  // brought up to date first
+  std::vector<Binding> bindings;
+  // A slice may end between pieces. They depend on shapes alone, so that results repeat.
+  Int pieces = 1;
+  Int piece_points = 0;
+  Int work = 0;  // points on one worker, by which slices are measured
+  std::string origin;
+
+  Need need_of(const Binding& binding) const { return {split, binding.view, binding.margin}; }
+};
+
+struct LoopBegin {
+  Int count;
+  BufferId counter;
+  Int length;  // instructions from here to the LoopEnd
+};
+struct LoopEnd {};
+struct LeaveIf {
+  BufferId condition;
+};
+
+// Moves a run of a view's elements between the shards and worker 0's host memory.
+struct Stream {
+  View view;
+  Direction direction;
+  Int first, count;
+};
+
+// Each worker reads or writes its own part of a file, which holds the view in C order.
+struct FileAccess {
+  View view;
+  Direction direction;
+  std::string path;
+  Int data_offset;
+  int swap_unit;  // reverses the bytes in each unit of this size, if it is above 1
+};
+
+using Instruction = std::variant<Allocate, Release, ReleaseWindow, Share, Unshare, Pass, LoopBegin,
+                                 LoopEnd, LeaveIf, Stream, FileAccess>;
+using Plan = std::vector<Instruction>;
+
+}  // namespace gridloomd

@@ -1,0 +1,75 @@
+// Turns one session's steps into plans, and accounts for the memory that they take.
+#pragma once
+
+#include <map>
+
+#include "server/plan/form.h"
+#include "server/plan/plan.h"
+
+namespace gridloomd {
+
+// All sizes are in bytes, on the fullest worker.
+class Planner {
+ public:
+  explicit Planner(const Target& target) : target_(target) {}
+
+  // Plans follow each other: each assumes that those before it will run.
+  Plan plan(const Steps& steps);
+  // A plan that gives up the windows kept for later passes.
+  Plan drop_windows();
+  // Takes back the last plan.
+  void undo();
+
+  // What the session holds after the last plan, and the most that it held during it.
+  Int resident() const { return resident_; }
+  Int peak() const { return peak_; }
+
+  const Target& target() const { return target_; }
+  const Recipe& recipe(ModuleId module) const { return *recipes_.at(static_cast<int>(module)); }
+
+ private:
+  struct Window {
+    WindowId id;
+    Need need;
+    Int bytes;
+  };
+  struct Buffer {
+    Layout layout;
+    int element_size;
+    Margin halo;
+    std::vector<Window> windows;  // oldest first
+
+    Int shard_bytes() const;
+  };
+
+  void begin();
+  void add(const Steps& steps);
+  void add(const Create& create);
+  void add(const Free& free);
+  void add(const Launch& launch);
+  void add(const Until& until);
+  void add(const Rebind& rebind);
+  void add(const Unshare& unshare);
+  void add(const Loop& loop);
+
+  Buffer& edit(BufferId id);
+  const Buffer& admit(const Array& array);
+  void account_for(Pass& pass, const Form& form);
+  WindowId keep_window(const Need& need, Int bytes);
+  void release_windows(Buffer& buffer, std::size_t count);
+  void take(Int lasting, Int passing = 0);
+  ModuleId module_for(Recipe recipe);
+
+  Target target_;
+  std::map<BufferId, Buffer> buffers_;
+  std::map<Recipe, ModuleId> modules_;
+  std::vector<const Recipe*> recipes_;
+  std::uint64_t windows_ = 0;
+  Int resident_ = 0, peak_ = 0;
+
+  Plan plan_;
+  std::map<BufferId, std::optional<Buffer>> before_;  // of what the last plan changed
+  Int resident_before_ = 0;
+};
+
+}  // namespace gridloomd

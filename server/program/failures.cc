@@ -1,0 +1,189 @@
+#include "server/program/failures.h"
+
+#include <set>
+
+namespace gridloomd {
+namespace {
+
+constexpr std::size_t max_stains = 64;  // per buffer; more are merged
+constexpr std::size_t max_unreported = 64;
+
+class EffectFinder {
+ public:
+  // `surely` says that the steps run, whatever the data.
+  void walk(const Steps& steps, bool surely) {
+    for (const Step& step : steps) {
+      if (const auto* create = std::get_if<Create>(&step)) {
+        make(create->array);
+      } else if (const auto* free = std::get_if<Free>(&step)) {
+        effects.freed.push_back(free->buffer);
+      } else if (const auto* launch = std::get_if<Launch>(&step)) {
+        visit(*launch, surely);
+        effects.computes = true;
+      } else if (const auto* until = std::get_if<Until>(&step)) {
+        read(Region::of(until->condition.view));
+        surely = false;
+      } else if (const auto* rebind = std::get_if<Rebind>(&step)) {
+        visit(*rebind);
+      } else if (const auto* loop = std::get_if<Loop>(&step); loop && loop->count > 0) {
+        walk(loop->body, surely);
+        effects.computes = true;
+      }
+    }
+  }
+
+  // A write to a variable may land in any buffer that a variable has stood for.
+  void finish() {
+    const bool written = std::any_of(variables_.begin(), variables_.end(),
+                                     [&](BufferId id) { return updated_.contains(id); });
+    if (written) effects.writes.insert(effects.writes.end(), shared_.begin(), shared_.end());
+  }
+
+  Effects effects;
+
+ private:
+  void make(const Array& array) {
+    effects.made.push_back(array.buffer());
+    effects.writes.push_back(Region::of(array.view));
+    defined_[array.buffer()] = effects.writes.back().box;
+  }
+
+  void read(const Region& region) {
+    const auto known = defined_.find(region.buffer);
+    if (known == defined_.end() || !known->second.contains(region.box)) {
+      effects.reads.push_back(region);
+    }
+  }
+
+  void visit(const Rebind& rebind) {
+    for (const Rebind::Move& move : rebind.moves) {
+      read(Region::of(move.source.view));
+      shared_.push_back(Region::of(move.source.view));
+    }
+    for (const Rebind::Move& move : rebind.moves) {
+      make(move.variable);
+      variables_.push_back(move.variable.buffer());
+    }
+  }
+
+  void visit(const Launch& launch, bool surely) {
+    const auto region = [&](int i) {
+      const View& view = launch.operands[i].array->view;
+      return Region{view.buffer, view.image(launch.reach(i))};
+    };
+    const std::vector<Parameter>& parameters = launch.kernel->parameters;
+    for (int i = 0; i < std::ssize(parameters); ++i) {
+      if (parameters[i].reads() && launch.operands[i].array) read(region(i));
+    }
+    for (int i = 0; i < std::ssize(parameters); ++i) {
+      if (!parameters[i].writes()) continue;
+      const Region& written = effects.writes.emplace_back(region(i));
+      updated_.insert(written.buffer);
+      const bool solid = parameters[i].role == abi::Role::accumulator ||
+                         (launch.operands[i].array->view.dense() && !launch.range.stepped());
+      if (!solid) continue;
+      defined_.try_emplace(written.buffer, written.box);
+      if (surely) effects.overwrites.push_back(written);
+    }
+  }
+
+  std::map<BufferId, Box> defined_;
+  std::set<BufferId> updated_;
+  std::vector<BufferId> variables_;
+  std::vector<Region> shared_;
+};
+
+}  // namespace
+
+Effects effects_of(const Steps& steps) {
+  EffectFinder finder;
+  finder.walk(steps, true);
+  finder.finish();
+  return std::move(finder.effects);
+}
+
+Failures::CausePtr Failures::add(Failure failure) {
+  auto cause = std::make_shared<Cause>(Cause{std::move(failure)});
+  await_report(cause);
+  return cause;
+}
+
+void Failures::await_report(const CausePtr& cause) {
+  std::erase_if(unreported_, [](const CausePtr& old) { return old->reported; });
+  const bool is_listed = std::count(unreported_.begin(), unreported_.end(), cause) > 0;
+  if (!is_listed && unreported_.size() < max_unreported) unreported_.push_back(cause);
+  cause->reported = false;
+}
+
+Failures::CausePtr Failures::find_absent(const Effects& effects) const {
+  for (const auto* regions : {&effects.reads, &effects.writes}) {
+    for (const Region& region : *regions) {
+      if (const auto found = absent_.find(region.buffer); found != absent_.end())
+        return found->second;
+    }
+  }
+  return nullptr;
+}
+
+Failures::CausePtr Failures::find(const Effects& effects) const {
+  for (const Region& region : effects.reads) {
+    const auto found = stains_.find(region.buffer);
+    if (found == stains_.end()) continue;
+    for (const Stain& stain : found->second) {
+      if (!intersection(stain.box, region.box).empty()) return stain.cause;
+    }
+  }
+  return find_absent(effects);
+}
+
+void Failures::record(const Effects& effects, const CausePtr& cause) {
+  if (cause) {
+    if (effects.computes) await_report(cause);
+    for (const Region& region : effects.writes) stain(region, cause);
+  } else {
+    for (const Region& region : effects.overwrites) clean(region);
+  }
+  for (const BufferId buffer : effects.freed) {
+    stains_.erase(buffer);
+    absent_.erase(buffer);
+  }
+}
+
+void Failures::record_absent(const Effects& effects, const CausePtr& cause) {
+  for (const BufferId buffer : effects.made) absent_.emplace(buffer, cause);
+}
+
+void Failures::stain(const Region& region, const CausePtr& cause) {
+  std::vector<Stain>& stains = stains_[region.buffer];
+  std::erase_if(stains, [&](const Stain& old) { return region.box.contains(old.box); });
+  if (stains.size() < max_stains) {
+    stains.push_back({region.box, cause});
+  } else {
+    stains.back().box = hull(stains.back().box, region.box);
+  }
+}
+
+void Failures::clean(const Region& region) {
+  const auto found = stains_.find(region.buffer);
+  if (found == stains_.end()) return;
+  for (const Stain& old : std::exchange(found->second, {})) {
+    for (const Box& rest : difference(old.box, region.box)) stain({region.buffer, rest}, old.cause);
+  }
+}
+
+void Failures::throw_if_spoiled(const View& view) const {
+  if (const CausePtr cause = find({.reads = {Region::of(view)}})) raise(cause);
+}
+
+void Failures::throw_unreported() {
+  for (const CausePtr& cause : std::exchange(unreported_, {})) {
+    if (!cause->reported) raise(cause);
+  }
+}
+
+void Failures::raise(const CausePtr& cause) {
+  cause->reported = true;
+  throw Error(cause->failure);
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,57 @@
+// A user's function, and what its parameters say that it touches.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/core/element_type.h"
+
+namespace gridloomd {
+
+inline constexpr std::size_t max_source_bytes = 1 << 20;
+
+struct KernelSource {
+  std::string name;  // such as "heat" or "heat<double>"
+  std::string text;
+  bool fast_math = false;
+  // Where the user keeps the text, for messages.
+  std::string file;
+  int first_line = 1;
+
+  // "file:line" for a line of the text.
+  std::string place(int line) const;
+
+  auto operator<=>(const KernelSource&) const = default;
+};
+
+struct Parameter {
+  abi::Role role;
+  ElementType type;
+  int axes;  // of Index and Near
+  Dims radius;
+  int state_size;
+  std::string name;  // empty if it could not be found
+
+  bool reads() const;
+  bool writes() const;
+};
+
+struct Kernel {
+  KernelSource source;
+  std::vector<Parameter> parameters;
+
+  // Such as "parameter 'u' of kernel 'heat'".
+  std::string describe(int parameter) const;
+};
+
+using KernelPtr = std::shared_ptr<const Kernel>;
+
+// Asks a compiler for a kernel's signature, and throws its complaints.
+using Inspector = std::function<abi::Signature(const KernelSource&)>;
+
+// Refuses a name that is more than a name, and parameters that Gridloom cannot pass.
+KernelPtr make_kernel(KernelSource source, const Inspector& inspect);
+
+}  // namespace gridloomd

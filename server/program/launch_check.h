@@ -1,0 +1,34 @@
+// Checks a launch's arguments against its kernel's signature.
+#pragma once
+
+#include <span>
+
+#include "server/program/number.h"
+#include "server/program/step.h"
+
+namespace gridloomd {
+
+struct Record {
+  std::vector<Number> fields;
+};
+
+struct Padded {
+  Array array;
+  std::vector<std::string> modes;
+  Number value = false;
+};
+
+using Argument = std::variant<Array, Number, Record, Padded>;
+
+// A launch's `over=`. At most one of the two is given.
+struct Over {
+  std::vector<Int> shape;
+  std::vector<Slice> slices;
+};
+
+Launch check_launch(KernelPtr kernel, std::span<const Argument> arguments, const Over& over = {});
+
+// The checks that depend on which buffers the arrays are, and not only on their types and shapes.
+void check_aliasing(const Launch& launch);
+
+}  // namespace gridloomd

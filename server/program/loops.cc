@@ -1,0 +1,108 @@
+#include "server/program/loops.h"
+
+#include <set>
+
+namespace gridloomd {
+namespace {
+
+// Lowers the inner loops, and checks again what substitution may have changed.
+Steps lower_body(Steps body, Workshop& workshop) {
+  Steps lowered;
+  for (Step& step : body) {
+    if (auto* loop = std::get_if<Loop>(&step)) {
+      lower_loop(std::move(*loop), workshop, lowered);
+      continue;
+    }
+    if (const auto* launch = std::get_if<Launch>(&step)) check_aliasing(*launch);
+    if (auto* until = std::get_if<Until>(&step); until && !until->condition.is_whole()) {
+      const Array own = workshop.reserve(until->condition.type, {});
+      workshop.copy(own, until->condition, lowered);
+      until->condition = own;
+    }
+    lowered.push_back(std::move(step));
+  }
+  return lowered;
+}
+
+// The buffers that these steps make, but for those in the bodies of loops.
+std::set<BufferId> made_by(const Steps& steps) {
+  std::set<BufferId> made;
+  for (const Step& step : steps) {
+    if (const auto* create = std::get_if<Create>(&step)) made.insert(create->array.buffer());
+    if (const auto* rebind = std::get_if<Rebind>(&step)) {
+      for (const Rebind::Move& move : rebind->moves) made.insert(move.variable.buffer());
+    }
+  }
+  return made;
+}
+
+// Ends the body by moving each variable on to its next value.
+void append_moves(Loop& loop, Workshop& workshop) {
+  std::set<BufferId> movable = made_by(loop.body);
+  for (const Carried& carried : loop.carried) movable.insert(carried.variable.buffer());
+  Rebind rebind;
+  for (const Carried& carried : loop.carried) {
+    Array source = carried.next;
+    if (!source.is_whole() || movable.erase(source.buffer()) == 0) {
+      source = workshop.reserve(source.type, source.shape());
+      workshop.copy(source, carried.next, loop.body);
+    }
+    rebind.moves.push_back({carried.variable, source});
+  }
+  if (!rebind.moves.empty()) loop.body.emplace_back(std::move(rebind));
+}
+
+Steps with_frees(Steps body, std::set<BufferId> locals) {
+  Steps reversed;
+  for (auto step = body.rbegin(); step != body.rend(); ++step) {
+    if (const auto* unshare = std::get_if<Unshare>(&*step);
+        unshare && locals.erase(unshare->variable) > 0) {
+      reversed.emplace_back(Free{unshare->variable});
+      continue;
+    }
+    for_each_array(*step, [&](const Array& array) {
+      if (locals.erase(array.buffer()) > 0) reversed.emplace_back(Free{array.buffer()});
+    });
+    reversed.push_back(std::move(*step));
+  }
+  return {std::make_move_iterator(reversed.rbegin()), std::make_move_iterator(reversed.rend())};
+}
+
+}  // namespace
+
+Array substituted(const Array& array, const Carried& variable) {
+  if (array.buffer() != variable.variable.buffer()) return array;
+  return variable.initial.viewed(array.view.through(variable.initial.view));
+}
+
+void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
+  loop.body = lower_body(std::move(loop.body), workshop);
+  append_moves(loop, workshop);
+  const std::vector<Carried> variables = std::exchange(loop.carried, {});
+
+  std::set<BufferId> named, locals = made_by(loop.body);
+  for (const Step& step : loop.body) {
+    for_each_array(step, [&](const Array& array) { named.insert(array.buffer()); });
+  }
+  Rebind start;
+  for (const Carried& carried : variables) {
+    locals.erase(carried.variable.buffer());
+    if (carried.initial.is_whole() && named.insert(carried.initial.buffer()).second) {
+      start.moves.push_back({carried.variable, carried.initial});
+    } else {
+      workshop.copy(carried.variable, carried.initial, steps);
+    }
+  }
+  const bool shares = !start.moves.empty();
+  if (shares) steps.emplace_back(std::move(start));
+
+  loop.body = with_frees(std::move(loop.body), locals);
+  steps.emplace_back(std::move(loop));
+  // An `until` leaves in mid-step.
+  for (const BufferId local : locals) steps.emplace_back(Free{local});
+  for (const Carried& carried : variables) {
+    if (shares) steps.emplace_back(Unshare{carried.variable.buffer()});
+  }
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,19 @@
+// Turns the variables of loops into plain steps.
+//
+// A variable is a buffer name that is rebound after each step, as a Python variable would be, so
+// swapping two fields moves no data. Plans are made once for all steps, so no two names may stand
+// for the same elements inside a loop: a value that would break this is copied instead.
+#pragma once
+
+#include "server/program/workshop.h"
+
+namespace gridloomd {
+
+// Replaces a variable that never changes by the array that it started as.
+Array substituted(const Array& array, const Carried& variable);
+
+// Appends `loop`, with what must come before and after it. What the body makes is freed after its
+// last use. No Carried is left, in nested loops either.
+void lower_loop(Loop loop, Workshop& workshop, Steps& steps);
+
+}  // namespace gridloomd

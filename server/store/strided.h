@@ -1,0 +1,30 @@
+// Elements in device memory, by position, and copies between two such places.
+#pragma once
+
+#include <vector>
+
+#include "kernels/copy_boxes.h"
+#include "server/core/view.h"
+#include "server/plan/layout.h"
+
+namespace gridloomd {
+
+struct Strided {
+  // The address that position 0 would have. It may lie outside the allocation, so it is no pointer.
+  std::uintptr_t origin = 0;
+  Dims strides;  // in bytes
+
+  static Strided of(const char* block, const Frame& frame);
+
+  char* at(const Dims& position) const;
+  // By the view's positions, given the buffer's.
+  Strided viewed(const View& view) const;
+  // So that position p is what p + by was.
+  Strided shifted(const Dims& by) const;
+};
+
+// Appends the copy of these points, in as few axes and as wide units as their strides allow.
+void add_copy(std::vector<BoxCopy>& copies, const Strided& to, const Strided& from,
+              const Box& points, int element_size);
+
+}  // namespace gridloomd

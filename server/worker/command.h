@@ -1,0 +1,76 @@
+// What the coordinator tells all workers, and what they answer.
+#pragma once
+
+#include "server/compile/unit.h"
+#include "server/core/error.h"
+#include "server/plan/plan.h"
+
+namespace gridloomd {
+
+struct LoadModule {
+  SessionId session;
+  ModuleId module;
+  Unit unit;
+  Form form;
+};
+
+// How far to go before giving up the rest of a plan.
+enum class Stop {
+  never,
+  after_step,      // of the outermost loop
+  after_any_step,  // of an inner loop too
+  now,
+};
+
+// Runs one slice of a session's plan. Workers count work alike, so all end it at the same place.
+struct RunSlice {
+  SessionId session;
+  std::optional<Plan> plan;  // in the first slice
+  Int work;
+  Stop stop = Stop::never;
+  bool only_the_loop = false;  // after the stop, go on with what follows the loop
+};
+
+struct EndSession {
+  SessionId session;
+};
+
+struct Trim {};
+struct Describe {};
+struct Quit {};
+
+using Command = std::variant<LoadModule, RunSlice, EndSession, Trim, Describe, Quit>;
+
+// Where a slice ended.
+struct Cursor {
+  Int next = 0;            // instruction
+  std::vector<Int> steps;  // that each running loop has done, outermost first
+};
+
+struct Progress {
+  Cursor cursor;
+  Int work = 0;
+  bool finished = false;
+  bool before_loop = false;  // so the pace so far says nothing of what comes next
+  std::optional<Cursor> stopped;
+};
+
+struct Usage {
+  int worker;
+  Int memory_used, bytes_sent;
+};
+
+// A Fault's tag holds the count of passes before it, and in the low bits its instruction.
+inline constexpr int instruction_bits = 24;
+
+struct Report {
+  Progress progress;
+  std::optional<Failure> failure;
+  std::vector<abi::Fault> faults;
+  std::vector<Usage> usage;
+
+  // Of equal findings, the first worker's stands.
+  void merge(Report later);
+};
+
+}  // namespace gridloomd

@@ -1,0 +1,53 @@
+// One rank: its workers, and its place in the tree that commands travel down.
+#pragma once
+
+#include "server/core/thread_team.h"
+#include "server/transport/control_tree.h"
+#include "server/worker/roster.h"
+#include "server/worker/worker.h"
+
+namespace gridloomd {
+
+struct DaemonOptions {
+  Wishes wishes;
+  std::string compiler = "g++";
+  std::filesystem::path cache_directory;
+};
+
+// What all ranks know of each other.
+struct Directory {
+  struct Entry {
+    int rank;
+    DeviceInfo device;
+    Int budget;
+  };
+  std::vector<Survey> ranks;
+  std::vector<Entry> workers;
+  TransportKind transport;
+};
+
+// Making and destroying one are collective.
+class Daemon {
+ public:
+  Daemon(const World& world, const DaemonOptions& options);
+
+  const Directory& directory() const { return directory_; }
+  Compiler& compiler() const { return workers_[0]->compiler(); }
+
+  // On rank 0: has every worker obey, and merges their reports. One caller at a time.
+  Report command(const Command& command, std::span<char> host = {});
+  // On the other ranks: obeys until told to quit.
+  void serve();
+
+ private:
+  void start_workers(const World& world, const Roster& roster, const DaemonOptions& options);
+  Report obey_and_collect(const Command& command, std::span<char> host);
+
+  int rank_;
+  Directory directory_;
+  ControlTree tree_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::optional<ThreadTeam> team_;
+};
+
+}  // namespace gridloomd

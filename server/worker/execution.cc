@@ -1,0 +1,148 @@
+#include "server/worker/execution.h"
+
+#include "server/worker/input_output.h"
+
+namespace gridloomd {
+
+Int instruction_overhead(DeviceKind device) {
+  return device == DeviceKind::cuda ? 1 << 20 : 1 << 10;
+}
+
+Execution::Execution(Plan plan, Site& site, Holdings& holdings)
+    : plan_(std::move(plan)),
+      site_(site),
+      holdings_(holdings),
+      overhead_(instruction_overhead(site.device.info().kind)),
+      runs_(plan_.size()) {}
+
+Report Execution::run(const RunSlice& slice, std::span<abi::Fault> faults, std::span<char> host) {
+  slice_ = &slice;
+  faults_ = faults;
+  faults_used_ = 1;
+  host_ = host;
+  const bool is_outside_loop = loops_.empty() && slice.stop != Stop::never && !slice.only_the_loop;
+  if (slice.stop == Stop::now || is_outside_loop) stop();
+  while (next_ < std::ssize(plan_) && !must_pause()) {
+    std::visit([this](const auto& instruction) { apply(instruction); }, plan_[next_++]);
+  }
+
+  site_.device.synchronize();
+  for (abi::Fault& fault : faults.first(faults_used_)) {
+    if (fault.kind != abi::FaultKind::none) report_.faults.push_back(std::exchange(fault, {}));
+  }
+  report_.progress.cursor = cursor();
+  report_.progress.finished = next_ == std::ssize(plan_);
+  return std::exchange(report_, {});
+}
+
+bool Execution::must_pause() {
+  Progress& progress = report_.progress;
+  const Instruction& next = plan_[next_];
+  progress.before_loop = loops_.empty() && std::holds_alternative<LoopBegin>(next);
+  if (progress.before_loop) return progress.work > 0;
+  const bool is_work = std::holds_alternative<Pass>(next) || std::holds_alternative<LoopEnd>(next);
+  return is_work && (progress.work >= slice_->work || faults_used_ == faults_.size());
+}
+
+void Execution::apply(const Pass& pass) {
+  const Int index = next_ - 1;
+  std::unique_ptr<PassRun>& run = runs_[index];
+  if (!run) run = std::make_unique<PassRun>(pass, site_, holdings_);
+  if (piece_ == 0) {
+    ++passes_;
+    run->begin([this](BufferId counter) {
+      return std::find_if(loops_.begin(), loops_.end(),
+                          [&](const RunningLoop& loop) { return head(loop).counter == counter; })
+          ->step;
+    });
+  }
+  // Of a loop only the first fault matters, so its passes share a record.
+  abi::Fault* const fault = &faults_[faults_used_ - 1];
+  if (loops_.empty()) ++faults_used_;
+  run->run_piece(piece_, fault, passes_ << instruction_bits | index);
+  report_.progress.work += overhead_ + pass.work / pass.pieces;
+  if (++piece_ < pass.pieces) {
+    next_ = index;
+    return;
+  }
+  piece_ = 0;
+  run->end();
+  if (loops_.empty()) run.reset();
+}
+
+void Execution::apply(const LoopBegin& loop) {
+  report_.progress.work += overhead_ / 16;
+  if (loop.count == 0) {
+    next_ += loop.length;
+  } else {
+    loops_.push_back({next_ - 1, 0});
+  }
+}
+
+void Execution::apply(const LoopEnd&) {
+  report_.progress.work += overhead_ / 16;
+  RunningLoop& loop = loops_.back();
+  if (++loop.step == head(loop).count) return leave_loop();
+  next_ = loop.begin + 1;
+  if (slice_->stop == Stop::after_any_step ||
+      (slice_->stop == Stop::after_step && loops_.size() == 1)) {
+    stop();
+  }
+}
+
+void Execution::apply(const LeaveIf& leave) {
+  char holds = 0;
+  site_.device.transfer(&holds, holdings_.shard(leave.condition).block(), 1);
+  if (holds != 0) leave_loop();
+}
+
+void Execution::leave_loop() {
+  next_ = loops_.back().begin + head(loops_.back()).length + 1;
+  loops_.pop_back();
+  if (!loops_.empty()) return;
+  faults_used_ = std::min(faults_used_ + 1, faults_.size());
+  if (slice_->stop != Stop::never && !slice_->only_the_loop) stop();
+}
+
+void Execution::apply(const Stream& stream) { gridloomd::apply(stream, site_, holdings_, host_); }
+
+void Execution::apply(const FileAccess& access) {
+  try {
+    gridloomd::apply(access, site_, holdings_);
+  } catch (const Error& error) {
+    report_.failure = error.failure;
+  }
+}
+
+Cursor Execution::cursor() const {
+  Cursor cursor{next_, {}};
+  for (const RunningLoop& loop : loops_) cursor.steps.push_back(loop.step);
+  return cursor;
+}
+
+// Work is dropped, but buffers still come and go as planned, since later plans count on that.
+void Execution::stop() {
+  report_.progress.stopped = cursor();
+  if (piece_ > 0) runs_[next_].reset();
+  piece_ = 0;
+  if (!loops_.empty()) {
+    for (const Int end = loops_[0].begin + head(loops_[0]).length; next_ <= end; ++next_) {
+      if (const auto* release = std::get_if<Release>(&plan_[next_])) holdings_.apply(*release);
+      if (const auto* release = std::get_if<ReleaseWindow>(&plan_[next_]))
+        holdings_.apply(*release);
+    }
+    loops_.clear();
+    faults_used_ = std::min(faults_used_ + 1, faults_.size());
+  }
+  if (slice_->only_the_loop) return;
+  for (; next_ < std::ssize(plan_); ++next_) {
+    std::visit(Overloaded{[&](const LoopBegin& loop) { next_ += loop.length; },
+                          [&](const auto& other) {
+                            if constexpr (requires { holdings_.apply(other); })
+                              holdings_.apply(other);
+                          }},
+               plan_[next_]);
+  }
+}
+
+}  // namespace gridloomd

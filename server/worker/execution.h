@@ -1,0 +1,59 @@
+// One worker's way through a plan, a slice at a time.
+#pragma once
+
+#include "server/worker/command.h"
+#include "server/worker/pass_run.h"
+
+namespace gridloomd {
+
+class Execution {
+ public:
+  Execution(Plan plan, Site& site, Holdings& holdings);
+
+  // Returns when the device has done the slice. `faults` is memory that kernels can write, all zero
+  // before and after. `host` is worker 0's end of the plan's Stream.
+  Report run(const RunSlice& slice, std::span<abi::Fault> faults, std::span<char> host);
+
+ private:
+  struct RunningLoop {
+    Int begin;  // the index of its LoopBegin
+    Int step;
+  };
+
+  bool must_pause();
+  void apply(const Pass& pass);
+  void apply(const LoopBegin& loop);
+  void apply(const LoopEnd&);
+  void apply(const LeaveIf& leave);
+  void apply(const Stream& stream);
+  void apply(const FileAccess& access);
+  void apply(const auto& bookkeeping) { holdings_.apply(bookkeeping); }
+
+  const LoopBegin& head(const RunningLoop& loop) const {
+    return std::get<LoopBegin>(plan_[loop.begin]);
+  }
+  Cursor cursor() const;
+  void leave_loop();
+  void stop();
+
+  Plan plan_;
+  Site& site_;
+  Holdings& holdings_;
+  Int overhead_;  // of an instruction, as points
+  Int next_ = 0, piece_ = 0;
+  std::vector<RunningLoop> loops_;
+  std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction
+  abi::Word passes_ = 0;
+
+  // Of the running slice.
+  const RunSlice* slice_ = nullptr;
+  std::span<abi::Fault> faults_;
+  std::size_t faults_used_ = 0;
+  std::span<char> host_;
+  Report report_;
+};
+
+// The work that one instruction counts for, on top of its points.
+Int instruction_overhead(DeviceKind device);
+
+}  // namespace gridloomd

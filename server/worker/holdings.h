@@ -1,0 +1,42 @@
+// What one worker holds for one session.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "server/plan/plan.h"
+#include "server/worker/mover.h"
+
+namespace gridloomd {
+
+struct LoadedModule {
+  std::unique_ptr<Module> module;
+  Form form;
+};
+
+class Holdings {
+ public:
+  explicit Holdings(Site& site) : site_(site) {}
+
+  Shard& shard(BufferId buffer) { return *shards_.at(buffer); }
+  // Widens the shard's room for a halo if need be.
+  Shard& shard_with_room(BufferId buffer, const Margin& halo);
+
+  void apply(const Allocate& allocate);
+  void apply(const Release& release) { shards_.erase(release.buffer); }
+  void apply(const ReleaseWindow& release) { windows.erase(release.window); }
+  void apply(const Share& share);
+  void apply(const Unshare& unshare);
+
+  std::unordered_map<WindowId, Window> windows;
+  std::unordered_map<ModuleId, LoadedModule> modules;
+
+ private:
+  Site& site_;
+  std::unordered_map<BufferId, std::shared_ptr<Shard>> shards_;
+  // The room that shards of a layout have needed. New ones get it at once, which spares a loop that
+  // makes an array in each step from widening it in each step.
+  std::map<Layout, Margin> usual_room_;
+};
+
+}  // namespace gridloomd

@@ -1,0 +1,14 @@
+// Moves elements between the shards and the world outside: the client, or a file.
+#pragma once
+
+#include "server/worker/holdings.h"
+
+namespace gridloomd {
+
+// Collective. `host` is worker 0's end of the run.
+void apply(const Stream& stream, Site& site, Holdings& holdings, std::span<char> host);
+
+// Needs no other worker. Throws if this one cannot do its part.
+void apply(const FileAccess& access, Site& site, Holdings& holdings);
+
+}  // namespace gridloomd

@@ -1,0 +1,49 @@
+// Carries out Needs. Every call is collective over the workers concerned.
+#pragma once
+
+#include "server/plan/need.h"
+#include "server/store/shard.h"
+#include "server/transport/transport.h"
+
+namespace gridloomd {
+
+// What one worker works with.
+struct Site {
+  Device& device;
+  Pool& pool;
+  Transport& transport;
+  int worker, workers;
+  Int bytes_sent = 0;
+};
+
+// A Need, with this worker's transfers worked out once for any number of uses.
+class Route {
+ public:
+  Route(const Need& need, const Layout& layout, Direction direction, const Site& site);
+
+  const Box& box() const { return box_; }
+
+  // Moves the elements that lie in the box `only` of the buffer, between the shards and `window`,
+  // which holds box(). If `window` is the shard itself, this fills its halo.
+  void move(Site& site, const Shard& shard, const Strided& window, const Box& only) const;
+
+ private:
+  View view_;
+  Box box_;
+  Direction direction_;
+  Transfers transfers_;
+};
+
+// A worker's box of a Need, in memory of its own.
+struct Window {
+  Window(Pool& pool, const Box& box, const View& view, int element_size);
+
+  Block block;
+  Strided elements;
+  Version version;
+};
+
+// A sibling of `shard` that holds these boxes of it.
+Shard copy_shard(Site& site, const Shard& shard, const Margin& room, std::span<const Box> boxes);
+
+}  // namespace gridloomd

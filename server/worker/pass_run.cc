@@ -1,0 +1,205 @@
+#include "server/worker/pass_run.h"
+
+namespace gridloomd {
+namespace {
+
+Dims first_point(const Box& box, const Range& range) {
+  Dims first = box.low;
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    first[axis] =
+        range.box.low[axis] + round_up(box.low[axis] - range.box.low[axis], range.step[axis]);
+  }
+  return first;
+}
+
+Box counted(const Box& box, const Dims& first, const Range& range) {
+  Dims counts = first;
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    counts[axis] = ceil_div(box.high[axis] - first[axis], range.step[axis]);
+  }
+  return Box::of(counts);
+}
+
+}  // namespace
+
+PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
+    : pass_(pass),
+      site_(site),
+      holdings_(holdings),
+      module_(*holdings.modules.at(pass.module).module),
+      form_(holdings.modules.at(pass.module).form),
+      fields_(pass.bindings.size()),
+      first_(first_point(pass.split.box_of(site.worker), pass.range)),
+      chunks_(counted(pass.split.box_of(site.worker), first_, pass.range), pass.piece_points),
+      arguments_(form_.words) {
+  for (const Halo& halo : pass.halos) {
+    const Layout& layout = holdings.shard(halo.buffer).layout();
+    halos_.emplace_back(Need::halo(halo.buffer, layout, halo.margin), layout, Direction::gather,
+                        site);
+  }
+  const int axes = pass.range.extent.size();
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    const Binding& binding = pass.bindings[i];
+    const FieldForm& form = form_.fields[i];
+    const int skipped = binding.access == Access::none ? 0 : abi::stride_word + axes;
+    std::copy(binding.constant.begin(), binding.constant.end(),
+              arguments_.words() + form.word + skipped);
+    if (binding.access != Access::staged) continue;
+    const Layout& layout = holdings.shard(binding.view.buffer).layout();
+    fields_[i].gather.emplace(pass.need_of(binding), layout, Direction::gather, site);
+    if (form.stores)
+      fields_[i].scatter.emplace(pass.need_of(binding), layout, Direction::scatter, site);
+  }
+  abi::Header& header = arguments_.header();
+  std::copy_n(pass.range.extent.begin(), axes, header.extent);
+  std::copy_n(pass.range.step.begin(), axes, header.step);
+  header.silent = pass.split.layout.replicated && site.worker > 0;
+}
+
+void PassRun::begin(const StepOf& step_of) {
+  for (std::size_t i = 0; i < halos_.size(); ++i) {
+    const Halo& halo = pass_.halos[i];
+    Shard& shard = holdings_.shard_with_room(halo.buffer, halo.margin);
+    halos_[i].move(site_, shard, shard.elements(), shard.claim_stale_halo(halo.margin));
+  }
+  for (int i = 0; i < std::ssize(fields_); ++i) {
+    const Binding& binding = pass_.bindings[i];
+    if (binding.counter) arguments_.words()[form_.fields[i].word] = step_of(*binding.counter);
+    if (is_swept(i)) locate(i);
+  }
+  partial_count_ = 0;
+  if (form_.partial_size > 0) {
+    partials_ = site_.pool.take(Int{module_.max_partials() + 1} * form_.partial_size);
+  }
+}
+
+void PassRun::locate(int index) {
+  const Binding& binding = pass_.bindings[index];
+  Field& field = fields_[index];
+  const Shard& shard = holdings_.shard(binding.view.buffer);
+  if (binding.access != Access::staged) {
+    field.read = field.write = shard.elements().viewed(binding.view);
+    if (binding.access == Access::direct) return;
+    const std::vector<Box> kept = difference(shard.owned(), binding.view.image(pass_.range.box));
+    field.flipped = copy_shard(site_, shard, shard.room(), kept);
+    field.write = field.flipped->elements().viewed(binding.view);
+    return;
+  }
+
+  const Box& box = field.gather->box();
+  Window& window =
+      binding.window == WindowId::none
+          ? field.window.emplace(site_.pool, box, binding.view, shard.element_size())
+          : holdings_.windows
+                .try_emplace(binding.window, site_.pool, box, binding.view, shard.element_size())
+                .first->second;
+  if (form_.fills_window(form_.fields[index])) {
+    field.gather->move(site_, shard, window.elements, shard.changed_since(window.version));
+    window.version = shard.version();
+  }
+  field.read = field.write = window.elements;
+}
+
+void PassRun::run_piece(Int piece, abi::Fault* fault, abi::Word tag) {
+  arguments_.header().fault = fault;
+  arguments_.header().tag = tag;
+  const Int end = chunks_.size() * (piece + 1) / pass_.pieces;
+  for (Int chunk = chunks_.size() * piece / pass_.pieces; chunk < end; ++chunk)
+    visit(chunks_[chunk]);
+}
+
+void PassRun::visit(const Box& counts) {
+  abi::Header& header = arguments_.header();
+  for (int axis = 0; axis < counts.axes(); ++axis) {
+    header.first[axis] = first_[axis] + counts.low[axis] * header.step[axis];
+    header.count[axis] = counts.extent(axis);
+  }
+  bind_arrays(header);
+  if (form_.partial_size == 0) {
+    module_.run(arguments_);
+    return;
+  }
+  // The earlier chunks' results shrink to one, in the first slot.
+  if (partial_count_ > 0) {
+    fold(partials_.get(), std::exchange(partial_count_, 1), partials_.get());
+  }
+  header.partials = partials_.get() + Int{partial_count_} * form_.partial_size;
+  partial_count_ += module_.run(arguments_);
+}
+
+void PassRun::bind_arrays(abi::Header& header) {
+  // Kernels that cannot tell where they are start from 0, and outer axes join the innermost as long
+  // as every array is contiguous across them.
+  Dims start = Dims::filled(first_.size(), 0);
+  if (!form_.knows_position()) {
+    for (int axis = 0; axis < start.size(); ++axis)
+      start[axis] = std::exchange(header.first[axis], 0);
+    const int inner = form_.inner();
+    for (int depth = start.size() - 2; depth >= 0; --depth) {
+      const int axis = form_.order[depth];
+      bool joins = true;
+      for (int i = 0; i < std::ssize(fields_); ++i) {
+        const Dims& strides = fields_[i].read.strides;
+        joins &= !is_swept(i) || strides[axis] == strides[inner] * header.count[inner];
+      }
+      if (!joins) break;
+      header.count[inner] *= std::exchange(header.count[axis], 1);
+    }
+  }
+  for (int i = 0; i < std::ssize(fields_); ++i) {
+    if (!is_swept(i)) continue;
+    const Field& field = fields_[i];
+    abi::Word* const words = arguments_.words() + form_.fields[i].word;
+    words[abi::read_word] = field.read.shifted(start).origin;
+    words[abi::write_word] = field.write.shifted(start).origin;
+    std::copy(field.read.strides.begin(), field.read.strides.end(), words + abi::stride_word);
+  }
+}
+
+void PassRun::end() {
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    Field& field = fields_[i];
+    const Binding& binding = pass_.bindings[i];
+    if (form_.fields[i].stores && binding.access != Access::none) {
+      Shard& shard = holdings_.shard(binding.view.buffer);
+      const Box written = binding.view.image(pass_.range.box);
+      if (field.flipped) shard.adopt(std::move(*field.flipped));
+      if (field.scatter) field.scatter->move(site_, shard, field.write, written);
+      shard.note_write(written);
+    }
+    field.flipped.reset();
+    field.window.reset();
+  }
+  if (form_.partial_size > 0) reduce();
+}
+
+void PassRun::reduce() {
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    if (form_.fields[i].kind != FieldKind::reduction) continue;
+    const View& view = pass_.bindings[i].view;
+    Shard& shard = holdings_.shard(view.buffer);
+    const Box element = view.image(view.box());
+    arguments_.words()[form_.fields[i].word + abi::write_word] =
+        shard.owned().contains(element) ? shard.elements().viewed(view).origin : 0;
+    shard.note_write(element);
+  }
+  const Block partials = std::move(partials_);
+  if (pass_.split.layout.replicated) return fold(partials.get(), partial_count_, nullptr);
+
+  // Every worker merges the same partial results in the same order.
+  const Int size = form_.partial_size;
+  const Block all = site_.pool.take(size * site_.workers);
+  fold(partials.get(), partial_count_, all.get() + size * site_.worker);
+  site_.transport.all_gather(all.get(), size);
+  fold(all.get(), site_.workers, nullptr);
+}
+
+void PassRun::fold(char* partials, int count, char* merged) {
+  abi::Header& header = arguments_.header();
+  header.partials = partials;
+  header.partial_count = count;
+  header.merged = merged;
+  module_.fold(arguments_);
+}
+
+}  // namespace gridloomd

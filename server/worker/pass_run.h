@@ -1,0 +1,54 @@
+// One worker's part of a pass. It is kept between the steps of a loop, so that what depends on
+// shapes alone is worked out once.
+#pragma once
+
+#include "server/worker/holdings.h"
+
+namespace gridloomd {
+
+class PassRun {
+ public:
+  using StepOf = std::function<Int(BufferId counter)>;
+
+  PassRun(const Pass& pass, Site& site, Holdings& holdings);
+
+  // A run is begin(), each piece in order, then end(). The first and last are collective.
+  void begin(const StepOf& step_of);
+  void run_piece(Int piece, abi::Fault* fault, abi::Word tag);
+  void end();
+
+ private:
+  struct Field {
+    std::optional<Route> gather, scatter;
+    // Only during a run.
+    std::optional<Window> window;
+    std::optional<Shard> flipped;
+    Strided read, write;
+  };
+
+  bool is_swept(int index) const {
+    return pass_.bindings[index].access != Access::none &&
+           form_.fields[index].kind != FieldKind::reduction;
+  }
+  void locate(int index);
+  void visit(const Box& counts);
+  void bind_arrays(abi::Header& header);
+  void reduce();
+  void fold(char* partials, int count, char* merged);
+
+  const Pass& pass_;
+  Site& site_;
+  Holdings& holdings_;
+  Module& module_;
+  const Form& form_;
+  std::vector<Route> halos_;
+  std::vector<Field> fields_;
+  Dims first_;     // this worker's first point
+  Chunks chunks_;  // of its points, counted from there
+  Arguments arguments_;
+
+  Block partials_;
+  int partial_count_ = 0;
+};
+
+}  // namespace gridloomd

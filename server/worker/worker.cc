@@ -1,0 +1,61 @@
+#include "server/worker/worker.h"
+
+#include <cstdio>
+#include <cstring>
+
+namespace gridloomd {
+namespace {
+
+// A slice ends when its passes have used these up.
+constexpr std::size_t fault_records = 1024;
+
+}  // namespace
+
+Worker::Worker(Parts parts)
+    : parts_(std::move(parts)),
+      pool_(*parts_.device, parts_.budget),
+      site_{*parts_.device, pool_, *parts_.transport, parts_.worker, parts_.workers},
+      faults_(allocate(*parts_.device, Memory::host, fault_records * sizeof(abi::Fault))) {
+  invariant(faults_ != nullptr, "there is no host memory left");
+  std::memset(faults_.get(), 0, fault_records * sizeof(abi::Fault));
+}
+
+Worker::~Worker() { parts_.device->make_current(); }
+
+Report Worker::obey(const Command& command, std::span<char> host) {
+  parts_.device->make_current();
+  Report report;
+  std::visit(Overloaded{[&](const LoadModule& module) { report = load(module); },
+                        [&](const RunSlice& slice) { report = run(slice, host); },
+                        [&](const EndSession& end) { tenants_.erase(end.session); },
+                        [&](Trim) { pool_.trim(); },
+                        [&](Describe) {
+                          report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent});
+                        },
+                        [](Quit) {}},
+             command);
+  return report;
+}
+
+Report Worker::load(const LoadModule& command) {
+  try {
+    const std::filesystem::path binary = parts_.compiler->build(command.unit);
+    tenants_.try_emplace(command.session, site_).first->second.holdings.modules[command.module] = {
+        parts_.device->load(binary, command.unit.entry, command.form), command.form};
+    return {};
+  } catch (const Error& error) {
+    return {.failure = error.failure};
+  }
+}
+
+Report Worker::run(const RunSlice& slice, std::span<char> host) {
+  Tenant& tenant = tenants_.try_emplace(slice.session, site_).first->second;
+  if (slice.plan) tenant.execution.emplace(*slice.plan, site_, tenant.holdings);
+  Report report = tenant.execution.value().run(
+      slice, {reinterpret_cast<abi::Fault*>(faults_.get()), fault_records}, host);
+  if (report.progress.finished) tenant.execution.reset();
+  std::fflush(stdout);  // what kernels have printed
+  return report;
+}
+
+}  // namespace gridloomd
