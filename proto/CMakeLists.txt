@@ -12,3 +12,14 @@ add_library(gridloom_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc)
 target_include_directories(gridloom_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gridloom_proto PUBLIC protobuf::libprotobuf PkgConfig::grpc)
 target_compile_options(gridloom_proto PRIVATE -w)
+
+# Python's messages go into its package, which is installed from the checkout.
+if(PROJECT_IS_TOP_LEVEL)
+  set(package ${PROJECT_SOURCE_DIR}/client/python)
+  add_custom_command(
+    OUTPUT ${package}/gridloom/v1/gridloom_pb2.py ${package}/gridloom/v1/gridloom_pb2.pyi
+    COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --python_out=${package}
+            --pyi_out=${package} ${schema}
+    DEPENDS ${schema})
+  add_custom_target(gridloom_python ALL DEPENDS ${package}/gridloom/v1/gridloom_pb2.py)
+endif()

@@ -1,0 +1,79 @@
+"""Loops that run on the server."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _values
+from ._array import Array
+from ._connection import current
+from ._errors import ArgumentTypeError, Error, InvalidRequest
+from ._functions import checked
+from .v1 import gridloom_pb2 as wire
+
+
+def repeat(
+    n: int, body: Callable[..., Any], *state: Array, until: Callable[..., Array] | None = None
+) -> Any:
+    """Records `body(*state)` once, and has the server run it `n` times.
+
+    `body` updates arrays in place and returns None, or returns the new state. `until(*state)` gives
+    a 0-d bool array, which is tested before each step. Returns the final state: one array, a tuple
+    of several, or None.
+    """
+    connection = checked(state[0])._connection if state else current()
+    counter = Array(connection)._describe(np.dtype(np.int64), (), "step")
+    variables = [Array(connection)._describe(checked(x).dtype, x.shape) for x in state]
+    loop = wire.Loop(count=_count(n), step=counter._name)
+    for variable, initial in zip(variables, state, strict=True):
+        loop.state.add(array=variable._name, initial=initial._name_on(connection))
+
+    with connection.lock:
+        connection.ask(wire.Step(begin_loop=loop))
+        connection.counters.append(counter)
+        try:
+            if until is not None:
+                condition = checked(until(*variables))
+                connection.ask(wire.Step(until=condition._name_on(connection)))
+            following = _as_state(body(*variables), variables)
+            end = wire.EndLoop(next=[x._name_on(connection) for x in following])
+        except BaseException:
+            with contextlib.suppress(Error):
+                connection.ask(wire.Step(end_loop=wire.EndLoop(abandon=True)))
+            raise
+        finally:
+            connection.counters.pop()
+        connection.ask(wire.Step(end_loop=end))
+
+    final = tuple(
+        initial if last is variable else variable
+        for initial, variable, last in zip(state, variables, following, strict=True)
+    )
+    return final[0] if len(final) == 1 else final or None
+
+
+def step() -> Array:
+    """In the body of `repeat`: the number of the innermost loop's step, as a 0-d int64 array."""
+    counters = current().counters
+    if not counters:
+        raise InvalidRequest("gridloom.step() belongs in the body of gridloom.repeat")
+    return counters[-1]
+
+
+def _count(n: Any) -> int:
+    return _values.extents([int(n) if isinstance(n, float) and n.is_integer() else n])[0]
+
+
+def _as_state(result: Any, variables: list[Array]) -> list[Array]:
+    arrays = list(result) if isinstance(result, tuple | list) else [result]
+    if all(x is None for x in arrays):  # as from `lambda u: (first(u), second(u))`
+        return variables
+    if len(arrays) != len(variables):
+        raise ArgumentTypeError(
+            f"the loop's state has {len(variables)} arrays, but its body returns {len(arrays)}"
+        )
+    return [checked(x) for x in arrays]

@@ -1,0 +1,108 @@
+"""Starts or finds a service, and speaks to the current one."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ._connection import Connection, current
+from ._errors import ServiceLost
+
+_START_SECONDS = 120
+_STOP_SECONDS = 15
+
+
+def connect(connection_file: str | os.PathLike[str] | None = None) -> Connection:
+    """Connects to a running service.
+
+    The default is $GRIDLOOM_CONNECTION, then connection.json in the user's state directory.
+    """
+    state_home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+    path = Path(connection_file or os.environ.get("GRIDLOOM_CONNECTION") or state_home / "gridloom")
+    return _open(path / "connection.json" if path.is_dir() else path)
+
+
+def local(
+    ranks: int = 1, device: str = "auto", state_dir: str | os.PathLike[str] | None = None
+) -> Connection:
+    """Starts a private service on this machine, which ends with the connection."""
+    with contextlib.ExitStack() as stack:
+        if state_dir is None:
+            state_dir = stack.enter_context(tempfile.TemporaryDirectory(prefix="gridloom-"))
+        connection_file = Path(state_dir, "connection.json")
+        earlier = _read_if_there(connection_file)
+        log = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
+        command = ["gridloomd", f"--ranks={ranks}", f"--device={device}", "--exit-with-stdin"]
+        try:
+            # In a session of its own, so that Ctrl-C reaches the client alone.
+            daemon = subprocess.Popen(
+                [*command, f"--state-dir={os.fspath(state_dir)}"],
+                stdin=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ServiceLost(f"cannot run gridloomd; is it on PATH? ({error})") from None
+        stack.callback(_stop, daemon)
+
+        deadline = time.monotonic() + _START_SECONDS
+        while _read_if_there(connection_file) in (None, earlier):
+            if daemon.poll() is not None or time.monotonic() > deadline:
+                log.seek(0)
+                raise ServiceLost(f"the service did not start:\n{log.read()[:4000]}")
+            time.sleep(0.005)
+        cleanup = contextlib.ExitStack()
+        connection = _open(connection_file, cleanup.close)
+        cleanup.push(stack.pop_all())
+        return connection
+
+
+def sync() -> None:
+    """Waits for all queued work, and raises the first failure that nothing has raised yet."""
+    current().sync()
+
+
+def cancel() -> None:
+    """Stops the work queued so far. The next `sync` raises `Cancelled`, with the loop's step."""
+    current().cancel()
+
+
+def status() -> dict[str, Any]:
+    """The service's ranks, each with its host, pid, devices and memory."""
+    return current().status()
+
+
+def _open(path: Path, on_close: Callable[[], None] | None = None) -> Connection:
+    try:
+        content = json.loads(path.read_bytes())
+        address, token = content["address"], content["token"]
+    except OSError as error:
+        raise ServiceLost(
+            f"cannot read {path} ({error.strerror}); start a service with `gridloom up`, "
+            "or use gridloom.local()"
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise ServiceLost(f"{path} is not a connection file") from None
+    return Connection(address, token, on_close)
+
+
+def _read_if_there(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
+
+
+def _stop(daemon: subprocess.Popen[bytes]) -> None:
+    try:
+        daemon.communicate(timeout=_STOP_SECONDS)  # closes its input
+    except subprocess.TimeoutExpired:
+        daemon.terminate()
+        daemon.wait()

@@ -1,0 +1,164 @@
+"""The ordered stream of steps to a service, and its replies."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import queue
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import grpc
+
+from . import _errors
+from .v1 import gridloom_pb2 as wire
+
+_MAX_UNSENT_BYTES = 2 << 20
+_CONNECT_SECONDS = 10
+_CHANNEL_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),  # often set on clusters, where it would lead nowhere
+    ("grpc.keepalive_time_ms", 10_000),  # finds a frozen service
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+
+class Stream:
+    """Steps are written by a thread of gRPC's, which sends as one message all that has piled up.
+
+    Callers take turns among themselves, except for `free`, `cancel` and `call`.
+    """
+
+    def __init__(self, address: str, token: str) -> None:
+        self._address = address
+        self._metadata = (("authorization", f"Bearer {token}"),)
+        self._channel = grpc.insecure_channel(address, options=_CHANNEL_OPTIONS)
+        self._tickets = itertools.count(1)
+        self._room = threading.Condition()
+        # Serialised requests, and whether each has a ticket. Concatenated, they are one request.
+        self._unsent: collections.deque[tuple[bytes, bool]] = collections.deque()
+        self._unsent_bytes = 0
+        self._steps = 0
+        self._freed: collections.deque[str] = collections.deque()
+        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[wire.Reply | None] = queue.SimpleQueue()
+        self._lost: str | None = None
+        self.loss_was_raised = False
+
+        start: Any = self._channel.stream_stream(
+            "/gridloom.v1.Gridloom/Session", response_deserializer=wire.Reply.FromString
+        )
+        self._call = start(self._requests(), metadata=self._metadata)
+        threading.Thread(target=self._receive, name="gridloom-replies", daemon=True).start()
+        try:
+            self._session = self._next_reply(_CONNECT_SECONDS).session
+        except queue.Empty:
+            self.close()
+            raise _errors.ServiceLost(f"no service answers at {address}") from None
+
+    def post(self, step: wire.Step, ticket: int = 0) -> None:
+        request = wire.Request(steps=[step], ticket=ticket).SerializeToString()
+        with self._room:
+            while self._unsent_bytes > _MAX_UNSENT_BYTES and not self._lost:
+                self._room.wait()
+            if self._lost:
+                raise self._loss()
+            self._queue_frees()
+            self._queue(request, ticket != 0)
+        self._wake.put(None)
+
+    def ask(self, step: wire.Step) -> Iterator[wire.Reply]:
+        """Yields the step's replies, and raises its error."""
+        ticket = next(self._tickets)
+        self.post(step, ticket)
+        while True:
+            reply = self._next_reply()
+            if reply.ticket != ticket:  # to a wait that was interrupted
+                continue
+            if reply.HasField("error"):
+                raise _errors.from_wire(reply.error)
+            yield reply
+            if not reply.more:
+                return
+
+    def free(self, array: str) -> None:
+        """Takes no lock, because a finaliser may run anywhere."""
+        self._freed.append(array)
+        self._wake.put(None)
+
+    def cancel(self) -> None:
+        if self._steps > 0:
+            self.call("Cancel", wire.CancelRequest(session=self._session, steps=self._steps))
+
+    def call(self, method: str, request: Any) -> bytes:
+        function: Any = self._channel.unary_unary(f"/gridloom.v1.Gridloom/{method}")
+        try:
+            if not self._lost:
+                return bytes(function(request.SerializeToString(), metadata=self._metadata))
+        except grpc.RpcError as error:
+            self._end(self._describe(error))
+        raise self._loss()
+
+    def close(self) -> None:
+        self._end("this connection is closed")
+        self._call.cancel()
+        self._channel.close()
+
+    def _queue(self, request: bytes, has_ticket: bool) -> None:
+        self._unsent.append((request, has_ticket))
+        self._unsent_bytes += len(request)
+        self._steps += 1
+
+    def _queue_frees(self) -> None:
+        while self._freed:
+            request = wire.Request(steps=[wire.Step(free=self._freed.popleft())])
+            self._queue(request.SerializeToString(), False)
+
+    def _requests(self) -> Iterator[bytes]:
+        while not self._lost:
+            parts: list[bytes] = []
+            size = 0
+            with self._room:
+                self._queue_frees()
+                has_ticket = False
+                while self._unsent and not has_ticket and size < _MAX_UNSENT_BYTES // 4:
+                    request, has_ticket = self._unsent.popleft()
+                    parts.append(request)
+                    size += len(request)
+                self._unsent_bytes -= size
+                self._room.notify_all()
+            if parts:
+                yield b"".join(parts)
+            else:
+                self._wake.get()
+                while not self._wake.empty():
+                    self._wake.get()
+
+    def _receive(self) -> None:
+        try:
+            for reply in self._call:
+                self._replies.put(reply)
+            self._end(f"the service at {self._address} has ended")
+        except grpc.RpcError as error:
+            self._end(self._describe(error))
+
+    def _describe(self, error: Any) -> str:
+        return f"the service at {self._address} is lost: {error.details()}"
+
+    def _end(self, cause: str) -> None:
+        with self._room:
+            self._lost = self._lost or cause
+            self._room.notify_all()
+        self._wake.put(None)
+        self._replies.put(None)
+
+    def _loss(self) -> _errors.ServiceLost:
+        self.loss_was_raised = True
+        return _errors.ServiceLost(self._lost)
+
+    def _next_reply(self, timeout: float | None = None) -> wire.Reply:
+        reply = self._replies.get(timeout=timeout)
+        if reply is None:
+            self._replies.put(None)
+            raise self._loss()
+        return reply

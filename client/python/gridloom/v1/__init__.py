@@ -1,0 +1,1 @@
+"""The wire API, which the build generates from proto/."""
