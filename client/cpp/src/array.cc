@@ -15,8 +15,6 @@ using detail::Handle;
 using detail::Question;
 using detail::Session;
 
-constexpr std::size_t chunk_bytes = 1 << 20;
-
 Array described(std::shared_ptr<Handle> handle, const v1::ArrayInfo& info) {
   handle->dtype = info.dtype();
   handle->shape.assign(info.shape().begin(), info.shape().end());
@@ -142,12 +140,7 @@ Array detail::upload(const std::string& dtype, const Shape& shape, std::size_t e
   const auto session = Session::current();
   const auto turn = session->turn();
   Array array = create(*session, &v1::Step::mutable_upload, dtype, shape);
-  const std::size_t chunk = std::max(chunk_bytes - chunk_bytes % element_size, element_size);
-  for (std::size_t done = 0; done < bytes.size(); done += chunk) {
-    v1::Step step;
-    step.set_data(bytes.data() + done, std::min(chunk, bytes.size() - done));
-    session->post(std::move(step));
-  }
+  session->post_data({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, element_size);
   return array;
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cfloat>
 #include <cmath>
 
 namespace gridloom::detail {
@@ -17,7 +16,7 @@ std::string magnitude_class(long double x) {
       -0x1p63L, -0x1p31L, -0x1p15L, -0x1p7L, 0,       1,       2,      0x1p7L,
       0x1p8L,   0x1p15L,  0x1p16L,  0x1p31L, 0x1p32L, 0x1p63L, 0x1p64L};
   if (!std::isfinite(x)) return "special";
-  if (std::abs(x) > FLT_MAX) return "wide";
+  if (std::abs(x) >= 0x1.ffffffp127L) return "wide";  // a float rounds it to infinity
   if (std::trunc(x) != x) return "fraction";
   return std::to_string(std::upper_bound(edges.begin(), edges.end(), x) - edges.begin());
 }

@@ -120,6 +120,24 @@ void Session::post(v1::Step step) {
   }
 }
 
+void Session::post_data(std::string_view bytes, std::size_t element_size) {
+  const auto lock = turn();
+  const std::size_t chunk =
+      std::max<std::size_t>(full_request_bytes / element_size, 1) * element_size;
+  // Whole chunks share one buffer: with one each, page faults take most of an upload's time.
+  v1::Request request;
+  v1::Step& step = *request.add_steps();
+  for (; bytes.size() > chunk; bytes.remove_prefix(chunk)) {
+    if (pending_.steps_size() > 0) flush();
+    step.mutable_data()->assign(bytes.substr(0, chunk));
+    ++steps_;
+    stream_->write(request);
+  }
+  if (bytes.empty()) return;
+  step.mutable_data()->assign(bytes);
+  post(std::move(step));
+}
+
 v1::ArrayInfo Session::ask(v1::Step step, const std::function<void(const std::string&)>& on_data) {
   const auto lock = turn();
   append(std::move(step));

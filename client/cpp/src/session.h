@@ -48,6 +48,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Queues a step that needs no reply.
   void post(v1::Step step);
+  // Queues an upload's elements, as `data` steps.
+  void post_data(std::string_view bytes, std::size_t element_size);
   // Waits for the reply to a step, and throws its error. Each piece of a reply goes to `on_data`.
   v1::ArrayInfo ask(v1::Step step, const std::function<void(const std::string&)>& on_data = {});
   // Asks, unless the service has already accepted a step that put the same question.
