@@ -9,6 +9,7 @@
 #include "job_file.h"
 #include "job_report.h"
 #include "json.h"
+#include "output.h"
 #include "state_home.h"
 #include "tables.h"
 
@@ -99,7 +100,7 @@ void explain(const Options& options) {
       !named_connection(options).empty() || default_service_runs()
           ? Service(connection_file(options)).explain(request, interrupts.first())
           : private_service(options, interrupts).service()->explain(request, interrupts.first());
-  fmt::print("{}", options.json ? json_object(plan) + '\n' : explanation_text(plan));
+  output("{}", options.json ? json_object(plan) + '\n' : explanation_text(plan));
 }
 
 void up(const Options& options) {
@@ -113,26 +114,25 @@ void up(const Options& options) {
   const std::string log = detail::log_file_in(daemon.state_dir);
   const std::string address = Service(file).address();
   if (options.json) {
-    fmt::print(R"({{"address": {}, "connection": {}, "log": {}}})"
-               "\n",
-               json_string(address), json_string(file), json_string(log));
+    output(R"({{"address": {}, "connection": {}, "log": {}}})"
+           "\n",
+           json_string(address), json_string(file), json_string(log));
   } else {
-    fmt::print("Gridloom is up at {} with {}\nconnection: {}\nlog: {}\n", address,
-               counted(options.ranks, "rank"), file, log);
+    output("Gridloom is up at {} with {}\nconnection: {}\nlog: {}\n", address,
+           counted(options.ranks, "rank"), file, log);
   }
 }
 
 void down(const Options& options) {
   const Service service(connection_file(options));
   detail::stop_service(service);
-  fmt::print("Gridloom at {} is down\n", service.address());
+  output("Gridloom at {} is down\n", service.address());
 }
 
 void status(const Options& options) {
   const Service service(connection_file(options));
   const v1::ServiceStatus status = service.status();
-  fmt::print("{}",
-             options.json ? json_object(status) + '\n' : status_text(status, service.address()));
+  output("{}", options.json ? json_object(status) + '\n' : status_text(status, service.address()));
 }
 
 }  // namespace gridloom::cli

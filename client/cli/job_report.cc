@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "json.h"
+#include "output.h"
 
 namespace gridloom::cli {
 
@@ -27,7 +28,7 @@ void JobReport::add(const v1::Reply& reply) {
 
 void JobReport::finish() {
   clear_progress();
-  if (json_) fmt::print("{{\"reads\": [{}]}}\n", fmt::join(reads_, ", "));
+  if (json_) output("{{\"reads\": [{}]}}\n", fmt::join(reads_, ", "));
 }
 
 void JobReport::show_array() {
@@ -38,8 +39,7 @@ void JobReport::show_array() {
     return;
   }
   clear_progress();
-  fmt::print("{} ={}{}\n", array_.array(), array_.shape_size() > 1 ? '\n' : ' ', values_->text());
-  std::fflush(stdout);
+  output("{} ={}{}\n", array_.array(), array_.shape_size() > 1 ? '\n' : ' ', values_->text());
 }
 
 // A terminal gets a bar that is redrawn; a log gets a line now and then.

@@ -1,10 +1,7 @@
 // The command line of `gridloom`.
-#include <fmt/format.h>
-#include <gridloom/errors.h>
-
 #include <CLI/CLI.hpp>
 #include <csignal>
-#include <cstring>
+#include <cstdio>
 
 #include "commands.h"
 #include "failure.h"
@@ -63,9 +60,6 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
       if (app_.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
-      if (std::fflush(stdout) != 0 || std::ferror(stdout)) {
-        throw FileError(fmt::format("cannot write the output: {}", std::strerror(errno)));
-      }
       return 0;
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : usage_exit_code;

@@ -47,6 +47,23 @@ std::optional<YAML::Mark> second_document(const std::string& text) {
   return rest.mark.value_or(YAML::Mark::null_mark());
 }
 
+// Names the characters that break YAML and look like spaces, if one is on the line of a syntax
+// error or on the line before, where the parser may not yet have noticed.
+std::string invisible_cause(const std::string& text, const YAML::Mark& error) {
+  std::istringstream stream(text);
+  std::string line;
+  for (int number = 0; number <= error.line && std::getline(stream, line); ++number) {
+    if (number < error.line - 1) continue;
+    if (line.find("\u00A0") != std::string::npos) {
+      return fmt::format(". Line {} has a no-break space: type a plain one", number + 1);
+    }
+    if (line.find('\t') < line.find_first_not_of(" \t")) {
+      return fmt::format(". Line {} is indented with a tab: use spaces", number + 1);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 YamlDocument::YamlDocument(std::filesystem::path path)
@@ -59,7 +76,7 @@ YamlDocument::YamlDocument(std::filesystem::path path)
   } catch (const YAML::DeepRecursion& error) {
     fail(error.mark, "this is nested too deeply");
   } catch (const YAML::Exception& error) {
-    fail(error.mark, "this is not valid YAML: " + error.msg);
+    fail(error.mark, "this is not valid YAML: " + error.msg + invisible_cause(text_, error.mark));
   }
 }
 
