@@ -1,0 +1,7 @@
+gridloom_test(client_test
+  SOURCES cpp/array_test.cc cpp/connection_test.cc cpp/kernel_test.cc cpp/repeat_test.cc
+  LIBRARIES gridloom::client)
+gridloom_test(job_file_test SOURCES cli/job_file_test.cc LIBRARIES gridloom_job_file)
+target_compile_definitions(client_test PRIVATE
+  GRIDLOOM_EXAMPLES="${PROJECT_SOURCE_DIR}/examples"
+  GRIDLOOM_TEST_CACHE="${CMAKE_CURRENT_BINARY_DIR}/kernel-cache")

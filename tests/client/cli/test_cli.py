@@ -1,0 +1,256 @@
+"""The `gridloom` program, against real services."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+HEAT = Path(__file__).parents[3] / "examples" / "heat"
+
+ENDLESS = """
+kernels: {name: tick, source: "void tick(std::int64_t& n) { ++n; }"}
+steps:
+  - zeros: {array: n, dtype: int64, shape: 4}
+  - loop: {count: 1e18, body: {launch: {kernel: tick, args: n}}}
+"""
+
+PRINTS = """
+kernels: {name: hello, source: 'void hello(int& x) { printf("hello\\n"); x = 7; }'}
+steps:
+  - zeros: {array: x, dtype: int32}
+  - launch: {kernel: hello, args: x}
+  - read: x
+"""
+
+
+class Cli:
+    """Runs `gridloom` in a folder that also holds its state and temporary files."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.temporary = folder / "tmp"
+        self.temporary.mkdir()
+        self.env = os.environ | {
+            "XDG_STATE_HOME": str(folder / "state"),
+            "TMPDIR": str(self.temporary),
+            "GRIDLOOM_CONNECTION": "",
+            "GRIDLOOM_MIN_SHARD_ELEMENTS": "1",
+        }
+
+    def start(self, *words, **env):
+        return subprocess.Popen(
+            ["gridloom", *map(str, words)],
+            cwd=self.folder,
+            env=self.env | env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    def __call__(self, *words, code=0, **env):
+        process = self.start(*words, **env)
+        out, err = process.communicate(timeout=200)
+        assert process.returncode == code, err
+        return out, err
+
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--json", **options)[0], parse_constant=pytest.fail)
+
+    def job(self, text):
+        (self.folder / "job.yaml").write_text(text)
+        return "job.yaml"
+
+    def reading(self, array):
+        np.save(self.folder / "x.npy", array)
+        return self.job("steps: [load: {array: x, path: x.npy}, read: x]")
+
+    def private_state_dirs(self):
+        return list(self.temporary.glob("gridloom-*/gridloomd.log"))
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """A Cli whose default service is running."""
+    cli = Cli(tmp_path_factory.mktemp("served"))
+    cli("up", "-n", 2, "--device", "cpu")
+    yield cli
+    cli("down")
+
+
+def runs(pid):
+    return Path(f"/proc/{pid}/exe").exists()
+
+
+def wait_for_end(pids):
+    give_up = time.monotonic() + 60
+    while any(map(runs, pids)):
+        assert time.monotonic() < give_up
+        time.sleep(0.02)
+
+
+def heat_example(cli):
+    shutil.copytree(HEAT, cli.folder / "heat", dirs_exist_ok=True)
+    plate = np.random.default_rng(0).random((45, 38), dtype=np.float32)
+    np.save(cli.folder / "heat" / "plate.npy", plate)
+    return "heat/job.yaml", plate
+
+
+def test_the_heat_example_gives_numpys_bits(cli):
+    job, u = heat_example(cli)
+    out, _ = cli("run", job, "-n", 2)
+    for _ in range(2000):
+        p = np.pad(u, 1)
+        u = u + np.float32(0.2) * (p[:-2, 1:-1] + p[2:, 1:-1] + p[1:-1, :-2] + p[1:-1, 2:] - 4 * u)
+    np.testing.assert_array_equal(np.load(cli.folder / "heat" / "result.npy"), u)
+    printed = dict(line.split(" = ") for line in out.splitlines())
+    assert printed["max"] == str(u.max())
+    assert float(printed["sum"]) == pytest.approx(u.sum(dtype=np.float64), rel=1e-6)
+    assert not cli.private_state_dirs()
+
+
+def test_kernels_print_to_stdout_unless_it_holds_json(cli):
+    assert sorted(cli("run", cli.job(PRINTS))[0].splitlines()) == ["hello", "x = 7"]
+    out, err = cli("run", cli.job(PRINTS), "--json")
+    assert json.loads(out) == {"reads": [{"array": "x", "dtype": "int32", "shape": [], "value": 7}]}
+    assert "hello" in err
+
+
+@pytest.mark.parametrize(
+    ("array", "text"),
+    [
+        (np.float32([0.1, 1, -0.0, 1e-30, np.nan, -np.inf]), "[0.1, 1.0, -0.0, 1e-30, nan, -inf]"),
+        (np.complex64([1 - 2j, 0.5j]), "[1.0-2.0j, 0.0+0.5j]"),
+        (np.array([True, False]), "[true, false]"),
+        (np.int8([-128, 65]), "[-128, 65]"),
+        (np.zeros(0), "[]"),
+    ],
+)
+def test_values_are_printed_with_the_fewest_digits(served, array, text):
+    assert served("submit", served.reading(array))[0] == f"x = {text}\n"
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (1001,), (7, 200), (8, 2, 90), (600, 700)])
+def test_large_arrays_are_abbreviated_as_in_numpy_but_whole_in_json(served, shape):
+    array = np.arange(np.prod(shape)).reshape(shape)
+    job = served.reading(array)
+    printed = served("submit", job)[0]
+    assert "".join(printed.split()) == "x=" + "".join(np.array2string(array, separator=",").split())
+    (read,) = served.json("submit", job)["reads"]
+    assert (read["shape"], read["value"]) == (list(shape), array.tolist())
+
+
+def test_json_holds_complex_and_non_finite_numbers(served):
+    (read,) = served.json("submit", served.reading([complex(0.1, np.inf)]))["reads"]
+    assert read["value"] == [{"real": 0.1, "imag": "inf"}]
+
+
+LAUNCH = """kernels:
+  - name: f
+    source: |
+      void f(Near<double, 1> x, double& y) {{
+        y = {};
+      }}
+steps:
+  - zeros: {{array: x, shape: 8}}
+  - launch: {{kernel: f, args: {}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "kind", "place"),
+    [
+        ("steps:\n  - raed: x", 3, "invalid", "job.yaml:2"),
+        (LAUNCH.format("x(0)", "[x]"), 3, "invalid", "job.yaml:9"),
+        (LAUNCH.format("z", "[x, x]"), 4, "compile", "job.yaml:5"),
+        (LAUNCH.format("x(2)", "[x, x]"), 5, "kernel", "job.yaml:9"),
+        ("steps: {load: {array: x, path: absent.npy}}", 6, "file", "absent.npy"),
+        ("steps: {zeros: {array: x, shape: 1e15}}", 7, "out_of_memory", "job.yaml:1"),
+    ],
+    ids=["key", "arguments", "compile", "kernel", "file", "memory"],
+)
+def test_each_kind_of_failure_has_its_exit_code_and_place(served, text, code, kind, place):
+    out, err = served("submit", served.job(text), "--json", code=code)
+    error = json.loads(out)["error"]
+    assert error["kind"] == kind
+    assert place in error["message"]
+    assert error["message"] in err
+
+
+@pytest.mark.parametrize("words", [[], ["walk"], ["run"], ["run", "job.yaml", "-n", "0"]])
+def test_a_wrong_command_line_points_to_the_help(cli, words):
+    assert "--help" in cli(*words, code=2)[1]
+
+
+def test_ctrl_c_cancels_the_loop_and_reports_its_step(cli):
+    process = cli.start("run", cli.job(ENDLESS), "-n", 2, "--json")
+    shown = re.match(r"step (\d+) of 1000000000000000000", process.stderr.readline())
+    os.killpg(process.pid, signal.SIGINT)
+    out, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    step = json.loads(out)["error"]["step"]
+    assert step >= int(shown[1])
+    assert str(step) in err
+    assert not cli.private_state_dirs()
+
+
+def test_a_private_service_does_not_outlive_a_killed_client(cli):
+    with cli.start("run", cli.job(ENDLESS), "-n", 2, "--state-dir", "mine") as process:
+        process.stderr.readline()
+        pids = [rank["pid"] for rank in cli.json("status", "--state-dir", "mine")["ranks"]]
+        process.kill()
+    wait_for_end(pids)
+
+
+def test_a_service_comes_up_once_and_goes_down(cli):
+    assert "gridloom up" in cli("status", code=8)[1]
+    up = cli.json("up", "-n", 2, "--device", "cpu", "--state-dir", "here")
+    try:
+        assert Path(up["log"]).parent == cli.folder / "here"
+        assert "did not start" in cli("up", "--state-dir", "here", code=8)[1]
+        assert up["address"] in cli("status", "--connection", up["connection"])[0]
+        ranks = cli.json("status", GRIDLOOM_CONNECTION=up["connection"])["ranks"]
+        assert [(rank["rank"], runs(rank["pid"])) for rank in ranks] == [(0, True), (1, True)]
+        shutil.copy(up["connection"], cli.folder / "stale.json")
+    finally:
+        cli("down", "--state-dir", "here")
+    assert not any(runs(rank["pid"]) for rank in ranks)
+    assert up["address"] in cli("status", "--connection", "stale.json", code=8)[1]
+
+
+def test_a_proxy_in_the_environment_is_ignored(served):
+    with socket.create_server(("127.0.0.1", 0)) as silent_proxy:
+        proxy = f"http://127.0.0.1:{silent_proxy.getsockname()[1]}"
+        status = served.json("status", grpc_proxy=proxy, http_proxy=proxy, no_grpc_proxy="none")
+    assert len(status["ranks"]) == 2
+
+
+def test_a_wrong_token_is_refused(served):
+    connection = json.loads((served.folder / "state/gridloom/connection.json").read_text())
+    (served.folder / "wrong.json").write_text(json.dumps(connection | {"token": "wrong"}))
+    assert "token" in served("status", "--connection", "wrong.json", code=8)[1]
+
+
+def test_explain_plans_without_running_on_the_service_found_or_on_its_own(served, cli):
+    assert served.json("explain", heat_example(served)[0])["workers"] == 2
+    job, plate = heat_example(cli)
+    plan = cli.json("explain", job, "--workers", 4)
+    assert plan["workers"] == 4
+    in_loop = [entry for entry in plan["entries"] if entry["depth"] > 0]
+    assert any("heat" in entry["text"] for entry in in_loop)
+    assert sum(entry["bytes"] for entry in in_loop) >= 2 * min(plate.shape) * plate.itemsize
+    assert "Plan for 64 workers" in served("explain", job, "--workers", 64)[0]
+    assert not (cli.folder / "heat" / "result.npy").exists()
