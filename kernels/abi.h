@@ -43,8 +43,9 @@ struct Parameter {
   Scalar fields[max_record_fields];
 };
 
-// The daemon finds a Signature in the compiler's output by this first word.
-inline constexpr Word signature_mark = 0x6d1f83c2a94be507;
+// The daemon finds a Signature in the compiler's output by this first word. It is no variable,
+// because NVRTC would put that in the output too.
+enum : Word { signature_mark = 0x6d1f83c2a94be507 };
 
 struct Signature {
   Word mark;

@@ -9,7 +9,8 @@ function(gridloom_test name)
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300
-    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin)
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin
+    ENVIRONMENT GRIDLOOM_CACHE_DIR=${PROJECT_SOURCE_DIR}/build/kernel-cache)
 endfunction()
 
 if(GRIDLOOM_SERVER)

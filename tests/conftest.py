@@ -5,7 +5,7 @@ import pytest
 
 def pytest_configure(config):
     # Compiled kernels are kept between runs, but not among the user's own.
-    os.environ.setdefault("GRIDLOOM_CACHE_DIR", str(config.cache.mkdir("kernels")))
+    os.environ.setdefault("GRIDLOOM_CACHE_DIR", str(config.rootpath / "build/kernel-cache"))
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,8 @@
 #include "job_report.h"
 #include "json.h"
 #include "output.h"
-#include "state_home.h"
 #include "tables.h"
+#include "user_dirs.h"
 
 namespace gridloom::cli {
 namespace {

@@ -49,9 +49,9 @@ void Cluster::trim_if_idle() {
   if (++quiet_checks_ == 2) command(Trim{});
 }
 
-bool Cluster::reserve(Int& held, Int wanted) {
+bool Cluster::reserve(Int& held, Int wanted, Int grace) {
   const std::lock_guard lock(mutex_);
-  if (wanted > held && reserved_ - held + wanted > budget_) return false;
+  if (wanted > held && reserved_ - held + wanted > budget_ + grace) return false;
   reserved_ += wanted - std::exchange(held, wanted);
   return true;
 }

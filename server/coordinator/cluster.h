@@ -26,8 +26,8 @@ class Cluster {
   void trim_if_idle();
 
   // Memory is reserved for the fullest worker, against the smallest budget. Changes the caller's
-  // share, `held`, to `wanted`, unless that is more and does not fit.
-  bool reserve(Int& held, Int wanted);
+  // share, `held`, to `wanted`, unless that is more and does not fit, even with `grace`.
+  bool reserve(Int& held, Int wanted, Int grace = 0);
   Int budget() const { return budget_; }
   Int reserved() const { return reserved_; }
 

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::size_t max_queued_statements = 512;
 constexpr std::size_t max_modules = 8192;
+// When memory is full, a user can still reduce an array to see what is in it.
+constexpr Int tiny_bytes = 256, grace_bytes = 1 << 16;
 
 std::string in_units(Int bytes) {
   const bool large = bytes >= Int{1} << 30;
@@ -98,18 +100,19 @@ Plan Pipeline::plan_within_budget(const Steps& steps) {
     const Int before = planner_.resident();
     Plan plan = planner_.plan(steps);
     peak_ = std::max(peak_, planner_.peak());
+    const Int wanted = planner_.peak() - before, grace = wanted <= tiny_bytes ? grace_bytes : 0;
     if (explainer_ != nullptr ||
-        cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()))) {
+        cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()), grace)) {
       return plan;
     }
-    const Int wanted = planner_.peak() - before;
     planner_.undo();
     if (last_try) {
       refuse(ErrorKind::out_of_memory,
              "this needs {} more on a worker, whose budget of {} has {} left ({} is this "
              "connection's). Free some arrays, or use more workers",
              in_units(wanted), in_units(cluster_.budget()),
-             in_units(cluster_.budget() - cluster_.reserved()), in_units(reserved_));
+             in_units(std::max<Int>(cluster_.budget() - cluster_.reserved(), 0)),
+             in_units(reserved_));
     }
     for (Instruction& release : planner_.drop_windows()) plan_.push_back(std::move(release));
     run();

@@ -46,7 +46,9 @@ Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std
         progress.before_loop ? first_work : std::max<Int>(Int(double(progress.work) * growth), 1)};
     if (!progress.cursor.steps.empty()) {
       const Int loop = outermost_loop(plan, progress.cursor.next);
-      hooks.progress(progress.cursor.steps[0], std::get<LoopBegin>(plan[loop]).count);
+      if (progress.cursor.steps[0] > 0) {
+        hooks.progress(progress.cursor.steps[0], std::get<LoopBegin>(plan[loop]).count);
+      }
       slice.only_the_loop = !outcome.faults.empty() && instruction_of(outcome.faults.back()) > loop;
       if (slice.only_the_loop) slice.stop = Stop::now;
     }

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
@@ -55,6 +56,9 @@ int main(int argc, char** argv) {
   // Standard output belongs to kernels' printf. A reader of it that goes away must not end us.
   spdlog::set_default_logger(spdlog::stderr_logger_mt("gridloomd"));
   std::signal(SIGPIPE, SIG_IGN);
+  // Uploads come a megabyte at a time, and each would otherwise get fresh pages from the system.
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   // Unwinding would wait for the other ranks, so a failed start ends here, and they are ended.
   std::set_terminate([] {
     try {

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "client/cpp/src/state_home.h"
+#include "client/cpp/src/user_dirs.h"
 #include "server/transport/transports.h"
 
 namespace gridloomd {
@@ -62,9 +62,7 @@ Options parse_options(int argc, char** argv) {
   wishes.transport = transports.at(transport);
   if (options.state_directory.empty()) options.state_directory = gridloom::default_state_dir();
   if (options.daemon.cache_directory.empty()) {
-    const char* c = std::getenv("XDG_CACHE_HOME");
-    options.daemon.cache_directory =
-        c ? std::string(c) + "/gridloom" : std::string(std::getenv("HOME")) + "/.cache/gridloom";
+    options.daemon.cache_directory = gridloom::default_cache_dir();
   }
   options.daemon.cache_directory = std::filesystem::absolute(options.daemon.cache_directory);
   return options;

@@ -11,6 +11,7 @@ Shard& Holdings::shard_with_room(BufferId buffer, const Margin& halo) {
   Shard& found = shard(buffer);
   if (found.room().covers(halo)) return found;
   found.adopt(copy_shard(site_, found, found.room().widened(halo), {&found.owned(), 1}));
+  site_.pool.trim();  // nothing will ask for the narrower size again
   if (usual_room_.size() == remembered_layouts) usual_room_.clear();
   usual_room_.insert_or_assign(found.layout(), found.room());
   return found;

@@ -75,9 +75,9 @@ def command(setup, state_dir, *options):
     mca = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
     if setup.transport == "mpi-cuda":
         mca |= {"btl": "self,smcuda", "opal_cuda_support": "1"}
-    flags = [word for name, value in mca.items() for word in ("--mca", name, value)]
+    settings = [f"OMPI_MCA_{name}={value}" for name, value in mca.items()]
     mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-    return [*mpirun, *flags, "-np", str(setup.ranks), *daemon]
+    return ["env", *settings, *mpirun, "-np", str(setup.ranks), *daemon]
 
 
 @dataclasses.dataclass

@@ -9,8 +9,8 @@
 #include <chrono>
 #include <optional>
 
-#include "state_home.h"
 #include "text.h"
+#include "user_dirs.h"
 
 namespace gridloom::detail {
 namespace {

@@ -1,0 +1,10 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+
+add_executable(bench_cpu_peer cpu_peer.cc)
+target_compile_options(bench_cpu_peer PRIVATE -O3 -march=native)
+target_link_libraries(bench_cpu_peer PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
+
+add_executable(bench_client_costs client_costs.cc)
+target_link_libraries(bench_client_costs PRIVATE gridloom::client fmt::fmt)

@@ -1,0 +1,99 @@
+"""What Gridloom and its peers share: the sizes, the formulas and the way to take a time."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Size(NamedTuple):
+    shape: tuple[int, ...]
+    steps: int = 1
+
+
+SIZES: dict[str, dict[str, Size]] = {
+    "cuda": {
+        "triad": Size((1 << 28,)),
+        "sum": Size((1 << 30,)),
+        "heat2d_step": Size((16384, 16384)),
+        "heat3d_step": Size((512, 512, 512)),
+        "heat2d": Size((16384, 16384), 200),
+        "heat3d": Size((512, 512, 512), 100),
+        "wave2d": Size((8192, 8192), 200),
+        "small_loop": Size((256, 256), 10000),
+        "cg": Size((4096, 4096), 200),
+        "options": Size((1 << 28,)),
+    },
+    "cpu": {
+        "triad": Size((1 << 26,)),
+        "sum": Size((1 << 28,)),
+        "heat2d_step": Size((8192, 8192)),
+        "heat3d_step": Size((384, 384, 384)),
+        "heat2d": Size((8192, 8192), 48),
+        "heat3d": Size((384, 384, 384), 24),
+        "wave2d": Size((8192, 8192), 48),
+    },
+}
+
+
+def median_ms(launch: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
+    """The median wall time of seven warm runs.
+
+    A call shorter than 5 ms is queued ten times before the wait, so that the wait's own cost is not
+    what gets measured.
+    """
+
+    def ms_per_call(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = launch()
+        wait(result)
+        return 1e3 * (time.perf_counter() - start) / calls
+
+    ms_per_call(2)
+    calls = 10 if ms_per_call(1) < 5 else 1
+    ms_per_call(calls)
+    return statistics.median(ms_per_call(calls) for _ in range(7))
+
+
+# The formulas take NumPy, JAX, PyTorch or CuPy arrays. `pad` adds one zero on each side.
+Pad = Callable[[Any], Any]
+
+
+def laplace(p: Any) -> Any:
+    inner = [slice(1, -1)] * p.ndim
+    first, *rest = (
+        p[(*inner[:axis], side, *inner[axis + 1 :])]
+        for axis in range(p.ndim)
+        for side in (slice(None, -2), slice(2, None))
+    )
+    return sum(rest, first) - 2 * p.ndim * p[tuple(inner)]
+
+
+def heat_step(pad: Pad, u: Any) -> tuple[Any]:
+    return (u + (0.2 if u.ndim == 2 else 0.1) * laplace(pad(u)),)
+
+
+def wave_step(pad: Pad, old: Any, u: Any, c: Any) -> tuple[Any, Any, Any]:
+    return u, 2 * u - old + c * laplace(pad(u)), c
+
+
+def cg_step(pad: Pad, x: Any, r: Any, p: Any, rr: Any) -> tuple[Any, Any, Any, Any]:
+    ap = -laplace(pad(p))
+    alpha = rr / (p * ap).sum()
+    x, r = x + alpha * p, r - alpha * ap
+    next_rr = (r * r).sum()
+    return x, r, r + next_rr / rr * p, next_rr
+
+
+def call_value(xp: Any, erf: Callable[[Any], Any], s: Any, k: Any, t: Any) -> Any:
+    """The summed Black-Scholes price of European calls, with r = 0.02 and sigma = 0.3."""
+    spread = 0.3 * xp.sqrt(t)
+    d1 = (xp.log(s / k) + 0.065 * t) / spread
+
+    def cdf(d: Any) -> Any:
+        return 0.5 + 0.5 * erf(d * 0.70710678)
+
+    return (s * cdf(d1) - k * xp.exp(-0.02 * t) * cdf(d1 - spread)).sum()

@@ -1,0 +1,79 @@
+// Compiles each kind of GPU pass, which needs no GPU.
+#include <gmock/gmock.h>
+
+#include "server/core/error.h"
+#include "tests/server/support.h"
+
+namespace gridloomd {
+namespace {
+
+class Nvrtc : public testing::Test {
+ protected:
+  void expect_all_to_compile(std::size_t count) {
+    const std::vector<Pass> passes = session.passes();
+    EXPECT_EQ(passes.size(), count);
+    for (const Pass& pass : passes) {
+      const Unit unit = pass_unit(session.planner.recipe(pass.module), DeviceKind::cuda);
+      EXPECT_THAT(read_file(session.compiler.build(unit)), testing::HasSubstr(unit.entry));
+    }
+  }
+
+  Rehearsal session{{2, 1, DeviceKind::cuda}, make_nvrtc_toolchain(90)};
+};
+
+TEST_F(Nvrtc, CompilesStencilsWithEveryEdgeRule) {
+  const Array large = session.zeros("large", "float32", {4000, 4000});
+  const Array narrow = session.zeros("narrow", "float32", {1, 9});
+  session.launch(heat_source, {Padded{large, {"wrap", "constant"}}, large});
+  session.launch(heat_source, {Padded{large, {"edge", "symmetric"}}, large},
+                 {.slices = {Slice{.step = 2}}});
+  session.launch(heat_source, {Padded{narrow, {"reflect"}}, narrow}, {}, true);
+  expect_all_to_compile(3);
+}
+
+TEST_F(Nvrtc, CompilesTheBuiltInsForEachKindOfType) {
+  for (const char* type : {"bool", "uint16", "float32", "complex128"}) {
+    const std::vector<Argument> x{session.zeros("x", type, {1 << 23})};
+    for (const char* function : {"sum", "min", "copy"}) session.builder.call("y", function, x);
+  }
+  expect_all_to_compile(12);
+}
+
+TEST_F(Nvrtc, CompilesEveryParameterAndTheLibrary) {
+  session.launch(R"(
+#include <cmath>
+#include <complex>
+#define SCALE 2
+constexpr double table[] = {1, 2, 3};
+struct Constants { char a; struct { short b; double c; } inner; float d[2]; };
+struct Best { float value; int64_t at; };
+struct Better {
+  static Best identity() { return {-INFINITY, INT64_MAX}; }
+  Best operator()(Best a, Best b) const { return b.value > a.value ? b : a; }
+};
+struct Dual { double v; };
+Dual sqrt(Dual x) { return {sqrt(x.v)}; }
+void f(Index<1> i, const Constants& k, Out<double> y, complex<double> z, Reduce<Best, Better>& r) {
+  assert(i[0] < i.extent(0));
+  printf("%ld\n", i[0]);
+  std::array<float, 2> a{1, 2};
+  y = SCALE * table[k.a] + std::exp(k.inner.c) + sinf(k.d[0]) + pow(k.d[1], 2) + sqrt(Dual{2}).v +
+      std::abs(std::sqrt(z) / (z + 1.0)) + std::clamp(a[1], 0.f, 1.f) + max(1, 2) + M_PI + sqrt(2) +
+      std::isnan(k.inner.c) + fma(k.inner.c, 2, 1) + std::max({1, 2}) + rsqrt(a[0]) + abs(k.a);
+  r.add({k.d[0], i[0]});
+})",
+                 {Record{{true, true, 1.0, 1.0, 1.0}}, session.zeros("y", "float64", {9}),
+                  Number{1.0}, session.zeros("r", "record16(float32,int64)", {})});
+  expect_all_to_compile(1);
+}
+
+TEST_F(Nvrtc, NamesTheUsersFileAndLine) {
+  EXPECT_THAT(
+      [&] {
+        session.compiler.inspect({"f", "\nvoid f(int& y) { y = absent; }", false, "my.py", 40});
+      },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("my.py:41: error")));
+}
+
+}  // namespace
+}  // namespace gridloomd
