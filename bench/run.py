@@ -44,10 +44,7 @@ def time_gpu_peers(workloads: list[str], peers: list[str]) -> Times:
 
 def compare(device: str, workloads: list[str], peers: list[str], ranks: int) -> None:
     with gl.local(ranks, device):
-        ours = {
-            name: median_ms(WORKLOADS[name](SIZES[device][name]), lambda _: gl.sync())
-            for name in workloads
-        }
+        ours = {name: median_ms(WORKLOADS[name](SIZES[device][name]), lambda _: gl.sync()) for name in workloads}
     if device == "cuda":
         theirs = time_gpu_peers(workloads, peers)
     else:

@@ -61,6 +61,14 @@ enum class Edge : unsigned char { constant, edge, reflect, symmetric, wrap, open
 // An array's stride along the innermost loop, where the compiler can use it.
 enum class Stride : unsigned char { unit, zero, other };
 
+// A probe leaves "gridloom-mark N" in its assembly for each thing that a kernel may do. N is
+// marks_per_parameter * parameter, plus one of the following or offset_mark().
+inline constexpr int max_probed_radius = 4;
+enum : int { diagonal_mark = 24, start_mark, marks_per_parameter };
+constexpr int offset_mark(int axis, int offset) {
+  return 2 * max_probed_radius * axis + max_probed_radius + (offset < 0 ? offset : offset - 1);
+}
+
 // What a point's own element holds before the first call.
 enum class Start : unsigned char { none, load, zero };
 
@@ -70,19 +78,87 @@ struct Loops {
   bool stepped;         // whether Header::step may differ from 1
   int march;            // GPU: the axis along which a thread takes several points
   int unroll;           // GPU: how many
+ int pack;  // GPU: how many of them lie side by side, if Header::packed
 };
 
 // An array takes these words of a pass's arguments, from its field's first.
 inline constexpr int read_word = 0;    // the address of position 0, to read
 inline constexpr int write_word = 1;   // and to write
-inline constexpr int stride_word = 2;  // one per axis, in bytes; then Near's constant
+// Then one stride per axis, in bytes, for reading; then as many for writing, or Near's constant.
+inline constexpr int stride_word = 2;
 inline constexpr int scalar_words = 2;
 
 // Each accumulator's state starts at a multiple of this within a partial result.
 inline constexpr int state_alignment = 16;
 inline constexpr int threads_per_block = 256;
 
+// ---- How a chain is compiled for a GPU: see cuda/stream.h ----
+
+// A chain's range has three axes, some of which may be missing.
+enum : int { planes, rows, columns, stream_axes };
+
+struct StreamShape {
+  int axes;
+  int along[stream_axes];  // the range's axis, or -1
+  bool periodic[stream_axes];
+  int thread_rows, thread_columns;
+  int warps;       // per block
+  int unroll;      // ticks per round of the loop
+  bool has_calm_loop;  // a second copy of the loop, for tiles far from all edges
+ int ahead;       // planes of each input that are on their way from memory
+  int first_tick;  // relative to a chunk's first plane
+  int last_tick;   // and to its last
+};
+
+struct ValueShape {
+  bool is_result;
+  int load_word, store_word;  // of its array, or -1
+  int lag;                    // its newest plane, behind the tick
+  int ages;                   // planes in registers
+  int slots;                  // planes in shared memory, for other warps to read rows of
+  int shared_offset;
+  int rim_below, rim_above;  // rows that they read
+  bool filled[stream_axes];  // beyond which edges it holds a constant
+  int fill_word;
+};
+
+enum class UseKind : int { constant, index, broadcast, point, window, update, out };
+
+struct UseShape {
+  UseKind kind;
+  int word;    // of a constant or a broadcast array
+  int value;   // that it reads, or -1
+  int result;  // that it writes, or -1
+  int below[stream_axes], above[stream_axes];
+  Edge edges[stream_axes];
+};
+
+// Where a call's range lies in the chain's: these, each with one word per axis, from `place_word`.
+enum : int { place_origin, place_extent, place_low, place_high, place_parts };
+
+struct StageShape {
+  int lag;
+  bool barrier;  // it reads rows that other warps have made in the same tick
+  bool partial;  // it leaves a part of the range as it was
+  int place_word;
+};
+
 // ---- How a pass is called ----
+
+struct Span {
+  int low, high;
+};
+
+// One axis of a chain's tiles.
+struct Tiling {
+  int extent;
+  Span own;       // what this worker stores
+  Span readable;  // its shard and halo
+  Span calm;      // where no edge, nor the end of a call's range, is within reach
+  int pitch;  // what each tile stores
+  int margin;     // at a tile's start, whose results are not valid
+  int tiles;
+};
 
 enum class FaultKind : int { none, offset, axis, assertion, division, trap };
 
@@ -108,6 +184,8 @@ struct Header {
   int thread_bits[max_axes];
   unsigned tiles[max_axes];
   unsigned tile_count;
+  bool packed;  // GPU: every array may be reached 16 bytes at a time
+  Tiling tiling[stream_axes];
   bool silent;  // another worker does the same points, and it alone prints
   Fault* fault;
   Word tag;

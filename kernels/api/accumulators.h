@@ -95,7 +95,7 @@ struct Extreme {
       using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
       const Bits x = from_bits<Bits>(a), y = from_bits<Bits>(b);
       const T tied = from_bits<T>(Least ? x | y : x & y);
-      return (a != a) | (b != b) ? std::numeric_limits<T>::quiet_NaN() : a == b ? tied : best;
+      return isnan(a) || isnan(b) ? std::numeric_limits<T>::quiet_NaN() : a == b ? tied : best;
     }
     return best;
   }
@@ -108,7 +108,7 @@ struct Extreme<std::complex<T>, Least> {
   static GRIDLOOM_INLINE std::complex<T> identity() { return {Part::identity(), Part::identity()}; }
   GRIDLOOM_INLINE std::complex<T> operator()(std::complex<T> a, std::complex<T> b) const {
     const T nan = std::numeric_limits<T>::quiet_NaN();
-    if (a != a || b != b) return {nan, nan};
+    if (isnan(a.real()) || isnan(a.imag()) || isnan(b.real()) || isnan(b.imag())) return {nan, nan};
     const T real = Part{}(a.real(), b.real());
     if (a.real() == b.real()) return {real, Part{}(a.imag(), b.imag())};
     return a.real() == real ? a : b;

@@ -13,12 +13,13 @@ template <class T>
 struct Out {
   T* element;
 
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  GRIDLOOM_INLINE explicit Out(T* element) : element(element) {}
+  Out(const Out&) = default;
   GRIDLOOM_INLINE const Out& operator=(const T& value) const {
     *element = value;
     return *this;
   }
-  // `a = b = value` assigns to both.
+  // `a = b = value` assigns to both. NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
   GRIDLOOM_INLINE const Out& operator=(const Out& other) const { return *this = *other.element; }
 };
 
@@ -38,75 +39,27 @@ struct Index {
   }
 };
 
-// One axis of the memory behind a Near. The points that a thread takes together share an anchor,
-// and differ by a constant `shift`, so the compiler can see which of their reads are the same.
-struct Axis {
-  Int anchor;
-  int shift;
-  Int stride;  // in bytes
-  Int extent;
-  abi::Edge edge;
-  bool narrow;  // so short that a read may pass both edges
-
-  // The distances from the anchor to the first and last element, as far as any radius cares.
-  GRIDLOOM_INLINE int lowest() const { return -int(lesser(anchor, Int{1} << 28)); }
-  GRIDLOOM_INLINE int highest() const { return int(lesser(extent - 1 - anchor, Int{1} << 28)); }
-
-  GRIDLOOM_INLINE bool is_filled(int offset) const {
-    return edge == abi::Edge::constant && (shift + offset < lowest() || shift + offset > highest());
-  }
-
-  // How far from the anchor the element lies that stands at this offset.
-  GRIDLOOM_INLINE Int source(int offset) const {
-    const int at = shift + offset;
-    if (edge == abi::Edge::open) return at;
-    if (edge == abi::Edge::constant || edge == abi::Edge::edge) {
-      return lesser(greater(at, lowest()), highest());
-    }
-    const int repeated = edge == abi::Edge::symmetric ? 1 : 0;
-    if (narrow) {
-      // Within one period, a reflection runs out and back.
-      const Int period =
-          edge == abi::Edge::wrap ? extent : greater(2 * (extent - 1 + repeated), Int{1});
-      const Int phase = ((anchor + at) % period + period) % period;
-      return (phase < extent ? phase : period - phase - repeated) - anchor;
-    }
-    if (edge == abi::Edge::wrap)
-      return at + (at < lowest() ? extent : at > highest() ? -extent : 0);
-    if (at < lowest()) return 2 * lowest() - at - repeated;
-    return at > highest() ? 2 * highest() - at + repeated : at;
-  }
-};
+// Where a Near finds its elements. Each kind of loop defines this, with:
+//   T read(Position<Axes> offset) const     for an offset within the radius
+//   void fail(Position<Axes> offset) const  for one beyond it
+template <class T, int Axes>
+struct Neighbourhood;
 
 // The neighbours of this point, within a radius per axis.
 template <class T, int... Radius>
 struct Near {
   static constexpr int axes = sizeof...(Radius);
-  static_assert(axes >= 1 && axes <= abi::max_axes,
-                "Near takes one radius for each of 1 to 6 axes");
+  static_assert(axes >= 1 && axes <= abi::max_axes, "Near takes one radius for each of 1 to 6 axes");
   static_assert(((Radius >= 0) && ...), "a radius cannot be negative");
 
-  const char* anchor;
-  Axis along[axes];
-  T fill;
-  Site<axes> site;
+  Neighbourhood<Bare<T>, axes> around;
 
   template <class... Offset>
-  GRIDLOOM_INLINE T operator()(Offset... offset) const {
+  GRIDLOOM_INLINE Bare<T> operator()(Offset... offset) const {
     static_assert(sizeof...(Offset) == axes, "Near takes one offset per axis");
     static_assert(!(Floating<Offset> || ...), "offsets are integers");
-    return read(UpTo<axes>{}, Position<axes>{{Int(offset)...}});
-  }
-
-  template <int... A>
-  GRIDLOOM_INLINE T read(Sequence<A...>, Position<axes> offset) const {
-    if (((offset.at[A] < -Radius || offset.at[A] > Radius) || ...)) {
-      fail_access(abi::FaultKind::offset, site, offset);
-    }
-    // Loading first and choosing after leaves no branch, so neighbouring points share their loads.
-    const char* address = (anchor + ... + (along[A].source(int(offset.at[A])) * along[A].stride));
-    const T value = read_only(reinterpret_cast<const T*>(address));
-    return (along[A].is_filled(int(offset.at[A])) | ...) ? fill : value;
+    if (((Int(offset) < -Radius || Int(offset) > Radius) || ...)) around.fail({{Int(offset)...}});
+    return around.read({{Int(offset)...}});
   }
 };
 

@@ -66,6 +66,21 @@ struct Count<0, I...> {
 template <int N>
 using UpTo = typename Count<N>::type;
 
+template <int I>
+struct Number {};
+
+// Calls action(Number<0>{}) to action(Number<N - 1>{}).
+template <int N>
+GRIDLOOM_INLINE void each(auto action) {
+  [&]<int... I>(Sequence<I...>) { (action(Number<I>{}), ...); }(UpTo<N>{});
+}
+
+// Lets a kernel take any of our parameter types by reference.
+template <class T>
+GRIDLOOM_INLINE T& lvalue(T&& temporary) {
+  return temporary;
+}
+
 template <int I, class T>
 struct Member {
   T value;

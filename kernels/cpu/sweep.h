@@ -73,7 +73,7 @@ class Sweep {
       };
       const Int begin = inside ? before(radius) : count, end = greater(begin, before(limit));
       row<true>(where, begin, end);
-#pragma GCC unroll 0
+#pragma GCC unroll 1
       for (int side = 0; side < 2; ++side) row<false>(where, side ? end : 0, side ? count : begin);
     }
   }

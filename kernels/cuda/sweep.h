@@ -50,10 +50,10 @@ struct Sweep {
     int left = 0;  // points from this thread's first to the end of the march axis
     bool present = true, inside = true;
     // A box has at most 2^30 points, so positions within it fit in 32 bits.
-    Pass::template each<Pass::axes>([&]<int Level>(Number<Level>) {
+    each<Pass::axes>([&]<int Level>(Number<Level>) {
       constexpr int axis = Pass::template axis_at<Pass::axes - 1 - Level>;
       constexpr int radius = Pass::template radius<axis>;
-      constexpr int each = axis == march ? unroll : 1;
+      constexpr int taken = axis == march ? unroll : 1;
       unsigned place = tile;
       if (Level + 1 < Pass::axes) {
         const unsigned tiles = header.tiles[axis];
@@ -64,7 +64,7 @@ struct Sweep {
       const unsigned lane = thread & ((1u << bits) - 1);
       thread >>= bits;
       const int i =
-          axis == Pass::inner ? (place * each << bits) + lane : ((place << bits) + lane) * each;
+          axis == Pass::inner ? (place * taken << bits) + lane : ((place << bits) + lane) * taken;
       where.at[axis] = header.first[axis] + i * Pass::step(header, axis);
       present &= i < int(header.count[axis]);
       if (axis == march) left = int(header.count[axis]) - i;
@@ -78,6 +78,13 @@ struct Sweep {
     // A warp stays together: one thread near an edge would otherwise make it run twice.
     if constexpr (Pass::has_windows) inside = __all_sync(~0u, inside || !present);
     if (!present) return;
+    if constexpr (Pass::pack > 1) {
+      const int lane = threadIdx.x & (gap() - 1);
+      if (header.packed && left + lane >= unroll * gap()) {
+        where.at[march] += lane * (Pass::pack - 1);
+        return visit_packs(where);
+      }
+    }
     if (unroll > 1 && left <= (unroll - 1) * gap()) {
       constexpr int few = Pass::has_windows ? 1 : lesser(unroll, 4);
 #pragma unroll 1
@@ -113,6 +120,45 @@ struct Sweep {
     for (int n = 0; n < N; ++n) {
       if (exists(n)) Pass::store(held[n], point(n));
     }
+    add_terms(held, exists);
+  }
+
+  // A whole tile of a pass without Near, whose arrays are all aligned.
+  GRIDLOOM_INLINE void visit_packs(Where where) const {
+    constexpr int pack = Pass::pack;
+    typename Pass::Registers held[unroll];
+    const auto point = [&](int n) {
+      return typename Pass::template Point<true>{header, words, where, n / pack * pack * gap() + n % pack};
+    };
+    const auto each_pack = [&](auto action) {
+      each<Pass::fields>([&]<int I>(Number<I> field) {
+        using F = typename Pass::template FieldAt<I>;
+        GRIDLOOM_UNROLL
+        for (int n = 0; n < unroll; n += pack) action(field, F{}, n);
+      });
+    };
+    each_pack([&]<int I, class F>(Number<I>, F, int n) {
+      Pack<typename F::Held, pack> values;
+      if constexpr (F::is_element) F::load_pack(values, point(n));
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < pack; ++i) {
+        if constexpr (!F::is_element) F::load(values.at[i], point(n + i));
+        get<I>(held[n + i]) = values.at[i];
+      }
+    });
+    GRIDLOOM_UNROLL
+    for (int n = 0; n < unroll; ++n) Pass::evaluate(held[n], totals, point(n));
+    each_pack([&]<int I, class F>(Number<I>, F, int n) {
+      Pack<typename F::Held, pack> values;
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < pack; ++i) values.at[i] = get<I>(held[n + i]);
+      if constexpr (F::is_element) F::store_pack(values, point(n));
+    });
+    add_terms(held, [](int) { return true; });
+  }
+
+  template <int N>
+  GRIDLOOM_INLINE void add_terms(typename Pass::Registers (&held)[N], auto exists) const {
     Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
       typename F::Value terms[N];
       GRIDLOOM_UNROLL

@@ -10,6 +10,12 @@ namespace gridloom {
 
 struct Nothing {};
 
+// Elements that move together, in as few accesses as their size allows.
+template <class T, int N>
+struct alignas(greater<int>(alignof(T), lesser<int>(sizeof(T) * N & -(sizeof(T) * N), 16))) Pack {
+  T at[N];
+};
+
 // One evaluation, at `shift` points along the march axis from `anchor`.
 // `Inside` says that no Near reaches an edge.
 template <int Axes, int Inner, int March, bool Inside>
@@ -29,8 +35,9 @@ struct Visit {
   }
 
   template <class T, abi::Stride Known>
-  GRIDLOOM_INLINE Int stride(int word0, int axis) const {
-    if (axis != Inner || Known == abi::Stride::other) return words[word0 + abi::stride_word + axis];
+  GRIDLOOM_INLINE Int stride(int word0, int which, int axis) const {
+    const int first = word0 + abi::stride_word + (which == abi::write_word ? Axes : 0);
+    if (axis != Inner || Known == abi::Stride::other) return words[first + axis];
     return Known == abi::Stride::unit ? sizeof(T) : 0;
   }
 
@@ -39,7 +46,7 @@ struct Visit {
     char* address = reinterpret_cast<char*>(words[word0 + which]);
     GRIDLOOM_UNROLL
     for (int axis = 0; axis < Axes; ++axis) {
-      address += anchor.at[axis] * stride<T, Known>(word0, axis);
+      address += anchor.at[axis] * stride<T, Known>(word0, which, axis);
     }
     return address;
   }
@@ -47,7 +54,7 @@ struct Visit {
   template <class T, abi::Stride Known>
   GRIDLOOM_INLINE T* address(int word0, int which) const {
     return reinterpret_cast<T*>(anchor_address<T, Known>(word0, which) +
-                                shift * stride<T, Known>(word0, March));
+                                shift * stride<T, Known>(word0, which, March));
   }
 };
 
@@ -56,7 +63,8 @@ struct Passive {
   using Held = Nothing;
   using Total = Nothing;
   static constexpr bool accumulates = false;
-  static constexpr bool is_window = false;
+  static constexpr bool is_element = false;
+ static constexpr bool is_window = false;
   static constexpr int radius(int) { return 0; }
   static GRIDLOOM_INLINE void load(auto&, const auto&) {}
   static GRIDLOOM_INLINE void store(auto&, const auto&) {}
@@ -91,11 +99,23 @@ struct ElementOf {
 };
 template <class T>
 struct ElementOf<Out<T>> : ElementOf<T> {};
+template <class T, int... Radius>
+struct ElementOf<Near<T, Radius...>> : ElementOf<Bare<T>> {};
 
 template <class T>
 GRIDLOOM_INLINE T zero() {
   constexpr char zeros[sizeof(T)] = {};
   return from_bytes<T>(zeros);
+}
+
+// What Near reads beyond a constant edge.
+template <class T>
+GRIDLOOM_INLINE T fill_at(const Word* words) {
+  if constexpr (scalar_of<T>() == abi::Scalar::record) {
+    return zero<T>();
+  } else {
+    return from_bytes<T>(words);
+  }
 }
 
 // The point's own element of an array, for `T`, `T&` and `Out<T>`. Calls that share it may spell
@@ -104,6 +124,25 @@ template <class P, int Word0, abi::Stride Known, abi::Start Start, bool Stores>
 struct Element : Passive {
   using T = typename ElementOf<P>::type;
   using Held = T;
+  static constexpr bool is_element = true;
+
+  // GPU: N points that lie side by side, in one access.
+  template <int N>
+  static GRIDLOOM_INLINE void load_pack(Pack<T, N>& held, const auto& visit) {
+    if constexpr (Start == abi::Start::load && Known == abi::Stride::unit) {
+      held = *reinterpret_cast<Pack<T, N>*>(visit.template address<T, Known>(Word0, abi::read_word));
+    } else {
+      load(held.at[0], visit);
+      GRIDLOOM_UNROLL
+      for (int i = 1; i < N; ++i) held.at[i] = held.at[0];
+    }
+  }
+  template <int N>
+  static GRIDLOOM_INLINE void store_pack(const Pack<T, N>& held, const auto& visit) {
+    if constexpr (Stores) {
+      *reinterpret_cast<Pack<T, N>*>(visit.template address<T, Known>(Word0, abi::write_word)) = held;
+    }
+  }
 
   static GRIDLOOM_INLINE void load(T& held, const auto& visit) {
     if constexpr (Start == abi::Start::zero) held = zero<T>();
@@ -121,7 +160,7 @@ struct Element : Passive {
   template <class U>
   static GRIDLOOM_INLINE Out<U> bind(Out<U>*, T& held, Total&, const auto&, int, int) {
     held = zero<T>();
-    return {reinterpret_cast<U*>(&held)};
+    return Out<U>(reinterpret_cast<U*>(&held));
   }
 };
 
@@ -130,40 +169,6 @@ struct Whereabouts : Passive {
   static GRIDLOOM_INLINE P bind(P*, Held&, Total&, const auto& visit, int call, int parameter) {
     return {{call, parameter, visit.point()},
             from_bytes<decltype(P::extents)>(visit.header.extent)};
-  }
-};
-
-// An array in memory, for `Near`.
-template <class P, int Word0, abi::Stride Known, bool Narrow, abi::Edge... Edges>
-struct Window;
-
-template <class T, int... Radius, int Word0, abi::Stride Known, bool Narrow, abi::Edge... Edges>
-struct Window<Near<T, Radius...>, Word0, Known, Narrow, Edges...> : Passive {
-  using P = Near<T, Radius...>;
-  static constexpr bool is_window = true;
-
-  static constexpr int radius(int axis) {
-    constexpr int radii[] = {Radius...};
-    return radii[axis];
-  }
-
-  template <class V>
-  static GRIDLOOM_INLINE P bind(P*, Held&, Total&, const V& visit, int call, int parameter) {
-    return make(visit, {call, parameter, visit.point()}, UpTo<P::axes>{});
-  }
-
-  template <class V, int... A>
-  static GRIDLOOM_INLINE P make(const V& visit, Site<P::axes> site, Sequence<A...>) {
-    Bare<T> fill{};
-    if constexpr (scalar_of<Bare<T>>() != abi::Scalar::record) {
-      fill = from_bytes<Bare<T>>(visit.words + Word0 + abi::stride_word + P::axes);
-    }
-    return {visit.template anchor_address<T, Known>(Word0, abi::read_word),
-            {Axis{visit.anchor.at[A], visit.shift_on(A), visit.template stride<T, Known>(Word0, A),
-                  visit.header.extent[A], V::inside || Radius == 0 ? abi::Edge::open : Edges,
-                  Narrow}...},
-            fill,
-            site};
   }
 };
 

@@ -1,7 +1,7 @@
 // A pass: what happens at one point, whichever device loops over the points.
 #pragma once
 
-#include "kernels/pass/fields.h"
+#include "kernels/pass/window.h"
 
 namespace gridloom {
 
@@ -9,10 +9,7 @@ namespace gridloom {
 template <auto Kernel, int... FieldOf>
 struct Call {};
 
-template <int I>
-struct Number {
-  static constexpr int value = I;
-};
+
 
 template <abi::Loops Shape, int Words, int PartialSize, class Fields, class Calls>
 struct Pass;
@@ -30,6 +27,8 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   static constexpr int inner = Shape.order[axes - 1];
   static constexpr int march = Shape.march;
   static constexpr int unroll = Shape.unroll;
+ static constexpr int pack = Shape.pack;
+ static constexpr int fields = sizeof...(Fields);
   static constexpr bool stepped = Shape.stepped;
   static constexpr int partial_size = PartialSize;
   static constexpr bool has_windows = (Fields::is_window || ...);
@@ -72,28 +71,24 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
     });
   }
 
-  // Calls action(Number<0>{}) to action(Number<N - 1>{}).
-  template <int N>
-  static GRIDLOOM_INLINE void each(auto action) {
-    [&]<int... I>(Sequence<I...>) { (action(Number<I>{}), ...); }
-    (UpTo<N>{});
-  }
+  
 
  private:
-  // Lets a kernel take any of our parameter types by reference.
-  template <class T>
-  static GRIDLOOM_INLINE T& lvalue(T&& temporary) {
-    return temporary;
-  }
+  
+
+  template <class P>
+  static constexpr bool only_reads = !same<P, Bare<P>&> && same<Bare<P>, typename ElementOf<Bare<P>>::type>;
 
   template <auto Kernel, int... F, class Point>
   static GRIDLOOM_INLINE void invoke(Call<Kernel, F...>, int call, Registers& held, Totals& totals,
                                      const Point& point) {
-    [&]<int... I>(Sequence<I...>) {
-      Kernel(lvalue(FieldAt<F>::bind(static_cast<ParameterOf<Kernel, I>*>(nullptr), get<F>(held),
+    // One element may go to a parameter that reads it and to one that writes it.
+    Registers before = held;
+    [&]<class... P, int... I>(List<P...>, Sequence<I...>) {
+      Kernel(lvalue(FieldAt<F>::bind(static_cast<Bare<P>*>(nullptr),
+                                     get<F>(FieldAt<F>::is_element && only_reads<P> ? before : held),
                                      get<F>(totals), point, call, I))...);
-    }
-    (UpTo<sizeof...(F)>{});
+    }(decltype(parameters_of(Kernel)){}, UpTo<sizeof...(F)>{});
   }
 };
 

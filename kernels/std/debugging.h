@@ -5,7 +5,10 @@
 
 template <class... Values>
 GRIDLOOM_INLINE int gridloom_printf(const char* format, Values... values) {
-  return gridloom::is_silent() ? 0 : printf(format, values...);
+  #ifndef GRIDLOOM_PROBE
+  if (gridloom::is_silent()) return 0;
+#endif
+  return printf(format, values...);
 }
 
 namespace std {

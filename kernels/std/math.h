@@ -59,7 +59,7 @@ GRIDLOOM_INLINE double rsqrt(double x) { return 1 / sqrt(x); }
 template <gridloom::Real A, gridloom::Real B>
 GRIDLOOM_INLINE auto min(A a, B b) {
   if constexpr (gridloom::Floating<decltype(a + b)>) {
-    return a != a ? b : gridloom::lesser<decltype(a + b)>(a, b);
+    return isnan(a + 0.0) ? b : gridloom::lesser<decltype(a + b)>(a, b);
   } else {
     return gridloom::lesser<decltype(a + b)>(a, b);
   }
@@ -67,7 +67,7 @@ GRIDLOOM_INLINE auto min(A a, B b) {
 template <gridloom::Real A, gridloom::Real B>
 GRIDLOOM_INLINE auto max(A a, B b) {
   if constexpr (gridloom::Floating<decltype(a + b)>) {
-    return a != a ? b : gridloom::greater<decltype(a + b)>(a, b);
+    return isnan(a + 0.0) ? b : gridloom::greater<decltype(a + b)>(a, b);
   } else {
     return gridloom::greater<decltype(a + b)>(a, b);
   }

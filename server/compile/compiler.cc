@@ -54,7 +54,7 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
     headline = fmt::format("kernel '{}' does not compile", sources[i]->name);
     if (line > 0) {
       headline += fmt::format(" (line {} of its source)", line);
-    } else if (log.find("gridloom_kernel = ") != std::string::npos) {
+    } else if (log.find("gridloom_kernel()") != std::string::npos) {
       headline += fmt::format(
           ": {} needs exactly one function of that name, and a template needs "
           "its arguments, as in heat<double>",

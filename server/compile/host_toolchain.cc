@@ -96,8 +96,10 @@ class HostToolchain : public Toolchain {
     const Compiled probe = Workspace().run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
     if (!probe.binary)
       refuse(ErrorKind::compile, "the compiler '{}' fails:\n{}", program, probe.log);
-    identity_ = fmt::format("{} {} {}", fmt::join(flags(true, false), " "),
-                            fmt::join(flags(true, true), " "), *probe.binary);
+    identity_ = *probe.binary;
+    for (const Product product : {Product::probe, Product::sweep}) {
+      for (const bool fast_math : {false, true}) identity_ += fmt::to_string(fmt::join(flags(product, fast_math), " "));
+    }
   }
 
   std::string identity() const override { return identity_; }
@@ -106,7 +108,7 @@ class HostToolchain : public Toolchain {
     const Workspace workspace;
     for (const EmbeddedFile& header : headers) workspace.add(header.name, header.content);
     workspace.add("gridloom_main.cc", unit.main);
-    return workspace.run(flags(!unit.entry.empty(), unit.fast_math));
+    return workspace.run(flags(unit.product, unit.fast_math));
   }
 
  private:
@@ -117,8 +119,10 @@ class HostToolchain : public Toolchain {
   }
 
   // Never -ffast-math, which would reorder the exact steps of a sum.
-  std::vector<std::string> flags(bool runnable, bool fast_math) const {
-    if (!runnable) return with({"-c", "gridloom_main.cc"});
+  std::vector<std::string> flags(Product product, bool fast_math) const {
+    if (product == Product::signature) return with({"-c", "gridloom_main.cc"});
+    // The sanitizer's calls show where a division can trap.
+    if (product == Product::probe) return with({"-O3", "-S", "-fsanitize=integer-divide-by-zero", "gridloom_main.cc"});
     return with({"-O3", fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
                  fast_math ? "-freciprocal-math" : "-fno-reciprocal-math", "-shared", "-nostdlib",
                  "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});

@@ -11,6 +11,15 @@ void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) refuse(ErrorKind::compile, "NVRTC: {}", nvrtcGetErrorString(result));
 }
 
+// A few spilled registers, or a maths function's scratch space, cost little.
+constexpr int most_stack_bytes = 128;
+
+// From the register report.
+int stack_bytes(const std::string& log) {
+  const std::size_t end = log.find(" bytes stack frame");
+  return end == std::string::npos ? 0 : std::stoi(log.substr(log.rfind(' ', end - 1), end));
+}
+
 class Program {
  public:
   Program(const std::string& main, std::span<const EmbeddedFile> headers) {
@@ -52,8 +61,17 @@ class NvrtcToolchain : public Toolchain {
     const std::vector<const char*> options = flags(unit.fast_math);
     const bool compiled = nvrtcCompileProgram(program.handle, static_cast<int>(options.size()),
                                               options.data()) == NVRTC_SUCCESS;
-    Compiled result{.log = program.output(nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str()};
-    if (compiled) result.binary = program.output(nvrtcGetCUBINSize, nvrtcGetCUBIN);
+    Compiled result{.log = program.output(nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
+ result.log.pop_back();  // its terminating zero
+    if (!compiled) return result;
+    if (getenv("X_LOG") && unit.product == Product::stream) fputs(result.log.c_str(), stderr);
+    if (unit.product == Product::probe) {
+      result.binary = program.output(nvrtcGetPTXSize, nvrtcGetPTX);
+    } else if (unit.product == Product::stream && stack_bytes(result.log) > most_stack_bytes) {
+      result.binary.emplace();
+    } else {
+      result.binary = program.output(nvrtcGetCUBINSize, nvrtcGetCUBIN);
+    }
     return result;
   }
 
@@ -62,7 +80,7 @@ class NvrtcToolchain : public Toolchain {
     return {"-std=c++20",
             "-default-device",
             "-no-source-include",
-            "-device-int128",
+            "-device-int128", "-Xptxas=-v",
             "-diag-suppress=177,550",  // unused names
             "-diag-error=940",         // a missing return
             target_.c_str(),

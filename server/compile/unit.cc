@@ -4,6 +4,9 @@
 
 #include <cctype>
 
+#include "server/compile/spelling.h"
+#include "server/plan/cache_tiles.h"
+
 namespace gridloomd {
 namespace {
 
@@ -32,36 +35,8 @@ std::string included(std::size_t index, const KernelSource& source) {
   return fmt::format(
       "{}namespace {{ namespace gridloom_source{} {{ GRIDLOOM_BEGIN_SOURCE\n"
       "#include \"{}\"\n"
-      "constexpr auto gridloom_kernel = &gridloom_source{}::{};\n}} }}\n{}",
+      "consteval auto gridloom_kernel() {{ return &gridloom_source{}::{}; }}\n}} }}\n{}",
       saved, index, source_name(index), index, source.name, restored);
-}
-
-std::string function(int index) { return fmt::format("gridloom_source{}::gridloom_kernel", index); }
-
-template <class Enum>
-std::string spelled(std::string_view type, Enum value) {
-  return fmt::format("gridloom::abi::{}({})", type, static_cast<int>(value));
-}
-
-std::string field_type(const Recipe& recipe, const FieldForm& field) {
-  const std::string parameter =
-      fmt::format("gridloom::ParameterOf<{}, {}>", function(recipe.form.calls[field.call].kernel),
-                  field.parameter);
-  const std::string head = fmt::format("{}, {}", parameter, field.word);
-  const std::string stride = spelled("Stride", field.stride);
-  switch (field.kind) {
-    case FieldKind::constant: return fmt::format("gridloom::Constant<{}>", head);
-    case FieldKind::index: return fmt::format("gridloom::Whereabouts<{}>", parameter);
-    case FieldKind::reduction:
-      return fmt::format("gridloom::Reduction<{}, {}>", head, field.offset);
-    case FieldKind::element:
-      return fmt::format("gridloom::Element<{}, {}, {}, {}>", head, stride,
-                         spelled("Start", field.start), field.stores);
-    case FieldKind::window: break;
-  }
-  std::string edges;
-  for (const abi::Edge edge : field.edges) edges += ", " + spelled("Edge", edge);
-  return fmt::format("gridloom::Window<{}, {}, {}{}>", head, stride, field.narrow, edges);
 }
 
 // Profilers show this.
@@ -78,36 +53,45 @@ std::string entry_name(const Recipe& recipe) {
 std::string source_name(std::size_t index) { return fmt::format("gridloom_source{}.cc", index); }
 
 Unit signature_unit(const KernelSource& source) {
-  return {fmt::format("#include \"kernels/prelude.h\"\n{}GRIDLOOM_EXPORT_DATA const auto "
+  return {Product::signature,
+          fmt::format("#include \"kernels/pass/window.h\"\n#include \"kernels/prelude.h\"\n{}GRIDLOOM_EXPORT_DATA const auto "
                       "gridloom_signature = gridloom::signature_of({});\n",
-                      included(0, source), function(0)),
+                      included(0, source), kernel_name(0)),
           {source.text}};
+}
+
+Unit probe_unit(const KernelSource& source) {
+  return {Product::probe,
+          fmt::format("#include \"kernels/pass/probe.h\"\n{}GRIDLOOM_PROBE_ENTRY({})\n", included(0, source), kernel_name(0)),
+          {source.text},
+          source.fast_math};
 }
 
 Unit pass_unit(const Recipe& recipe, DeviceKind device) {
   const Form& form = recipe.form;
-  Unit unit{.main = fmt::format("#include \"kernels/{}/sweep.h\"\n#include \"kernels/prelude.h\"\n",
-                                device == DeviceKind::cuda ? "cuda" : "cpu"),
+  const bool streams = form.chain && device == DeviceKind::cuda;
+  Unit unit{.product = streams ? Product::stream : Product::sweep,
+            .main = fmt::format("#include \"kernels/{}/{}.h\"\n#include \"kernels/prelude.h\"\n",
+                                device == DeviceKind::cuda ? "cuda" : "cpu", streams ? "stream" : "sweep"),
             .fast_math = recipe.kernels[0]->source.fast_math,
             .entry = entry_name(recipe)};
   for (const KernelPtr& kernel : recipe.kernels) {
     unit.main += included(unit.sources.size(), kernel->source);
     unit.sources.push_back(kernel->source.text);
   }
-  std::vector<std::string> fields, calls;
-  for (const FieldForm& field : form.fields) fields.push_back(field_type(recipe, field));
-  for (const CallForm& call : form.calls) {
-    calls.push_back(fmt::format("gridloom::Call<{}{}{}>", function(call.kernel),
-                                call.fields.empty() ? "" : ", ", fmt::join(call.fields, ", ")));
+  const auto add = [&](const std::string& entry, const std::string& type, const std::string& macro, const std::string& more = {}) {
+    unit.main += fmt::format("namespace gridloom {{ using {0}_type = {1}; }}\n{2}({0}, gridloom::{0}_type{3})\n", entry, type, macro, more);
+  };
+  if (streams) {
+    const StreamTile& tile = form.chain->tile;
+    add(unit.entry, stream_type(form), "GRIDLOOM_STREAM_ENTRY", fmt::format(", {}, {}", 32 * tile.warps, tile.blocks));
+  } else if (form.chain) {
+    for (int i = 0; const Form& stage : distinct_stage_forms(form)) {
+      add(unit.entry + std::to_string(i++), pass_type(stage), "GRIDLOOM_ENTRIES");
+    }
+  } else {
+    add(unit.entry, pass_type(form), "GRIDLOOM_ENTRIES");
   }
-  unit.main += fmt::format(
-      "using gridloom_Pass = gridloom::Pass<gridloom::abi::Loops{{{}, {{{}}}, {}, {}, {}}}, {}, "
-      "{},\n"
-      "  gridloom::List<\n    {}>,\n  gridloom::List<\n    {}>>;\n"
-      "GRIDLOOM_ENTRIES({}, gridloom_Pass)\n",
-      form.order.size(), fmt::join(form.order, ", "), form.stepped, form.march, form.unroll,
-      std::max(form.words, 1), form.partial_size, fmt::join(fields, ",\n    "),
-      fmt::join(calls, ",\n    "), unit.entry);
   return unit;
 }
 

@@ -8,18 +8,26 @@
 
 namespace gridloomd {
 
+enum class Product {
+  signature,  // something that holds an abi::Signature
+  probe,      // assembly
+  sweep,
+  stream,  // empty, if the compiler could not keep its values in registers
+};
+
 struct Unit {
+  Product product;
   std::string main;
   std::vector<std::string> sources;  // which `main` includes under source_name()
   bool fast_math = false;
-  // The exported pass. Its fold is the same name with "_fold". Empty for a signature.
+  // The exported pass. A fold adds "_fold" to that name, and a CPU chain's stages a number.
   std::string entry;
 };
 
 std::string source_name(std::size_t index);
 
-// Compiles to something that holds an abi::Signature.
 Unit signature_unit(const KernelSource& source);
+Unit probe_unit(const KernelSource& source);
 
 Unit pass_unit(const Recipe& recipe, DeviceKind device);
 

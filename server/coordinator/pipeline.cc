@@ -33,7 +33,7 @@ Pipeline::Pipeline(Cluster& cluster, SessionId session, const Target& target, Ho
       session_(session),
       hooks_(std::move(hooks)),
       explainer_(explainer),
-      planner_(target) {}
+      advice_(cluster.compiler(), target.device), planner_(target, advice_) {}
 
 Pipeline::~Pipeline() {
   if (explainer_ == nullptr) cluster_.command(EndSession{session_});
@@ -48,18 +48,51 @@ void Pipeline::enqueue(Statement statement) {
 bool Pipeline::admit(Statement statement) {
   plan_queue();
   const Effects effects = effects_of(statement.steps);
-  const Int before = planner_.resident();
   try {
     plan(statement, effects);
   } catch (const Error& error) {
     failures_.record_absent(effects, std::make_shared<Failures::Cause>(error.failure, true));
     throw;
   }
-  return 4 * (planner_.peak() - before) <= cluster_.budget() - cluster_.reserved();
+  return 4 * wanted_ <= cluster_.budget() - cluster_.reserved();
+}
+
+void Pipeline::tune(const Tuning& tuning) {
+  plan_queue();
+  planner_.tuning() = tuning;
+}
+
+// Lets launches of different statements share a pass, if nothing is amiss with any of them.
+bool Pipeline::plan_together(std::vector<Statement>& statements) {
+  if (statements.size() < 2 || is_cancelled(statements[0].ordinal) || holds_cancelled()) return false;
+  Steps steps;
+  std::vector<Entry> entries;
+  for (const Statement& statement : statements) {
+    entries.push_back({effects_of(statement.steps), 0, 0, statement.ordinal});
+    if (failures_.find(entries.back().effects)) return false;
+    steps.insert(steps.end(), statement.steps.begin(), statement.steps.end());
+  }
+  std::optional<Plan> plan = try_plan(steps, true);
+  if (!plan) return false;
+  const Int base = std::ssize(plan_);
+  try {
+    append(std::move(*plan));
+  } catch (const Error&) {
+    return false;
+  }
+  std::size_t done = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    entries[i].begin = i == 0 ? base : entries[i - 1].end;
+    entries[i].end = base + planner_.ends().at((done += statements[i].steps.size()) - 1);
+  }
+  std::move(entries.begin(), entries.end(), std::back_inserter(entries_));
+  return true;
 }
 
 void Pipeline::plan_queue() {
-  for (Statement& statement : std::exchange(queue_, {})) {
+  std::vector<Statement> statements = std::exchange(queue_, {});
+  if (plan_together(statements)) return;
+  for (Statement& statement : statements) {
     Effects effects = effects_of(statement.steps);
     try {
       plan(statement, effects);
@@ -83,6 +116,42 @@ void Pipeline::plan(Statement& statement, const Effects& effects) {
   if (cause) drop_work(statement.steps);
 
   Plan plan = plan_within_budget(statement.steps);
+  const Int begin = std::ssize(plan_);
+  append(std::move(plan));
+  entries_.push_back({effects, begin, std::ssize(plan_), statement.ordinal, cause});
+}
+
+// Reserves the plan's memory, or takes the plan back.
+std::optional<Plan> Pipeline::try_plan(const Steps& steps, bool may_fuse) {
+  const Int before = planner_.resident();
+  Plan plan = planner_.plan(steps, may_fuse);
+  wanted_ = planner_.peak() - before;
+  const Int grace = wanted_ <= tiny_bytes ? grace_bytes : 0;
+  if (explainer_ != nullptr || cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()), grace)) {
+    peak_ = std::max(peak_, planner_.peak());
+    return plan;
+  }
+  planner_.undo();
+  return std::nullopt;
+}
+
+Plan Pipeline::plan_within_budget(const Steps& steps) {
+  if (std::optional<Plan> plan = try_plan(steps, true)) return std::move(*plan);
+  for (Instruction& release : planner_.drop_windows()) plan_.push_back(std::move(release));
+  run();
+  // A chain needs a second buffer for all that it updates.
+  for (const bool may_fuse : {true, false}) {
+    if (std::optional<Plan> plan = try_plan(steps, may_fuse)) return std::move(*plan);
+  }
+  refuse(ErrorKind::out_of_memory,
+         "this needs {} more on a worker, whose budget of {} has {} left ({} is this "
+         "connection's). Free some arrays, or use more workers",
+         in_units(wanted_), in_units(cluster_.budget()),
+         in_units(std::max<Int>(cluster_.budget() - cluster_.reserved(), 0)), in_units(reserved_));
+}
+
+// Takes the planner's last plan, or takes it back if a pass does not compile.
+void Pipeline::append(Plan plan) {
   if (explainer_ != nullptr) return explainer_->add(plan, planner_);
   try {
     load_modules(plan);
@@ -90,33 +159,7 @@ void Pipeline::plan(Statement& statement, const Effects& effects) {
     planner_.undo();
     throw;
   }
-  const Int begin = std::ssize(plan_);
   std::move(plan.begin(), plan.end(), std::back_inserter(plan_));
-  entries_.push_back({effects, begin, std::ssize(plan_), statement.ordinal, cause});
-}
-
-Plan Pipeline::plan_within_budget(const Steps& steps) {
-  for (bool last_try = false;; last_try = true) {
-    const Int before = planner_.resident();
-    Plan plan = planner_.plan(steps);
-    peak_ = std::max(peak_, planner_.peak());
-    const Int wanted = planner_.peak() - before, grace = wanted <= tiny_bytes ? grace_bytes : 0;
-    if (explainer_ != nullptr ||
-        cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()), grace)) {
-      return plan;
-    }
-    planner_.undo();
-    if (last_try) {
-      refuse(ErrorKind::out_of_memory,
-             "this needs {} more on a worker, whose budget of {} has {} left ({} is this "
-             "connection's). Free some arrays, or use more workers",
-             in_units(wanted), in_units(cluster_.budget()),
-             in_units(std::max<Int>(cluster_.budget() - cluster_.reserved(), 0)),
-             in_units(reserved_));
-    }
-    for (Instruction& release : planner_.drop_windows()) plan_.push_back(std::move(release));
-    run();
-  }
 }
 
 void Pipeline::load_modules(const Plan& plan) {
@@ -177,8 +220,7 @@ void Pipeline::settle(const Outcome& outcome, const Plan& plan, const std::vecto
     if (!cause && outcome.cancelled && outcome.cancelled->next < entry.end &&
         entry.effects.computes) {
       // A loop that stopped after a whole step has left its arrays valid.
-      const bool stopped_here =
-          outcome.cancelled->next >= entry.begin && !outcome.cancelled->steps.empty();
+      const bool stopped_here = outcome.cancelled->next >= entry.begin && !outcome.cancelled->steps.empty();
       const Failures::CausePtr stop = cancellation(*outcome.cancelled);
       if (!stopped_here) cause = stop;
     }

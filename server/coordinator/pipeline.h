@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "server/compile/advice.h"
 #include "server/coordinator/slices.h"
 #include "server/plan/explain.h"
 #include "server/program/failures.h"
@@ -40,7 +41,10 @@ class Pipeline {
   bool is_cancelled(std::uint64_t ordinal) const { return ordinal <= cancelled_; }
   Failures::CausePtr cancellation(const Cursor& cursor = {});
 
-  Failures& failures() { return failures_; }
+  // Holds for the statements that come after it.
+ void tune(const Tuning& tuning);
+
+ Failures& failures() { return failures_; }
   Int peak_bytes() const { return peak_; }
 
  private:
@@ -55,8 +59,11 @@ class Pipeline {
   // A plan is cancelled as a whole, so later work must not join one that is.
   bool holds_cancelled() const { return !entries_.empty() && is_cancelled(entries_[0].ordinal); }
   void plan_queue();
+  bool plan_together(std::vector<Statement>& statements);
   void plan(Statement& statement, const Effects& effects);
+  std::optional<Plan> try_plan(const Steps& steps, bool may_fuse);
   Plan plan_within_budget(const Steps& steps);
+  void append(Plan plan);
   void load_modules(const Plan& plan);
   Outcome run(std::span<char> host = {});
   void settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries);
@@ -65,10 +72,12 @@ class Pipeline {
   SessionId session_;
   Hooks hooks_;
   Explainer* explainer_;
-  Planner planner_;
+  CompilerAdvice advice_;
+ Planner planner_;
   Failures failures_;
   std::set<ModuleId> loaded_;
   Int reserved_ = 0, peak_ = 0;
+ Int wanted_ = 0;  // by the last plan, on top of what the session held
   std::atomic<std::uint64_t> cancelled_ = 0;
   Failures::CausePtr cancellation_;
   std::uint64_t cancellation_ordinal_ = 0;

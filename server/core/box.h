@@ -54,6 +54,21 @@ void for_each_point(const Box& box, const Visit& visit) {
   }
 }
 
+// Calls visit(shift) for each periodic image of an array of `shape` that `box` touches.
+template <class Visit>
+void for_each_image(const Box& box, const Dims& shape, const Visit& visit) {
+  if (box.empty()) return;
+  Box images = box;
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    images.low[axis] = floor_div(box.low[axis], shape[axis]);
+    images.high[axis] = ceil_div(box.high[axis], shape[axis]);
+  }
+  for_each_point(images, [&](Dims shift) {
+    for (int axis = 0; axis < shift.size(); ++axis) shift[axis] *= shape[axis];
+    visit(shift);
+  });
+}
+
 // A box cut into pieces of at most `limit` points, which follow each other in C order.
 class Chunks {
  public:

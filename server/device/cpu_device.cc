@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "server/device/cpu_chain.h"
+#include "server/device/cpu_copy.h"
 #include "server/device/cpu_module.h"
 
 namespace gridloomd {
@@ -15,35 +17,10 @@ constexpr Int page_bytes = 4096;
 constexpr Int least_mapped_bytes = 1 << 20;
 constexpr Int least_shared_bytes = 1 << 21;  // of a copy, per thread
 
-template <int Size>
-void copy_row(char* to, Int to_stride, const char* from, Int from_stride, Int count) {
-  if (to_stride == Size && from_stride == Size) {
-    std::memcpy(to, from, count * Size);
-  } else {
-    for (Int i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, Size);
-  }
-}
-
-template <int Size>
-void copy_axis(const BoxCopy& copy, int axis, char* to, const char* from, Int count) {
-  if (axis + 1 == copy.axes) {
-    return copy_row<Size>(to, copy.to_stride[axis], from, copy.from_stride[axis], count);
-  }
-  for (Int i = 0; i < count; ++i) {
-    copy_axis<Size>(copy, axis + 1, to + i * copy.to_stride[axis],
-                    from + i * copy.from_stride[axis], copy.count[axis + 1]);
-  }
-}
-
-// Copies these positions of the outermost axis.
-void copy_slab(const BoxCopy& copy, Int begin, Int end) {
-  const auto by_unit = copy.unit == 1   ? copy_axis<1>
-                       : copy.unit == 2 ? copy_axis<2>
-                       : copy.unit == 4 ? copy_axis<4>
-                       : copy.unit == 8 ? copy_axis<8>
-                                        : copy_axis<16>;
-  by_unit(copy, 0, copy.to + begin * copy.to_stride[0], copy.from + begin * copy.from_stride[0],
-          end - begin);
+// Its own cache, and a part of its share of the common one.
+Int cache_per_thread() {
+  const Int own = std::max<Int>(sysconf(_SC_LEVEL2_CACHE_SIZE), 1 << 19);
+  return own * 3 / 4 + std::clamp<Int>(sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN) / 3, 0, 6 << 20);
 }
 
 class CpuDevice : public Device {
@@ -53,7 +30,7 @@ class CpuDevice : public Device {
   DeviceInfo info() const override {
     return {DeviceKind::cpu,
             fmt::format("CPU, {} thread{}", team_.size(), team_.size() == 1 ? "" : "s"),
-            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), team_.size(), cache_bytes_, 0};
   }
 
   char* allocate(Memory, Int bytes) override {
@@ -91,7 +68,7 @@ class CpuDevice : public Device {
 
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
-    return load_cpu_module(binary, entry, form, team_);
+    return form.chain ? load_cpu_chain(binary, entry, form, team_, cache_bytes_) : load_cpu_module(binary, entry, form, team_);
   }
 
  private:
@@ -106,6 +83,7 @@ class CpuDevice : public Device {
 
   ThreadTeam team_;
   Int stagger_ = 0;
+ Int cache_bytes_ = cache_per_thread();
 };
 
 }  // namespace

@@ -1,18 +1,18 @@
 #include "server/device/cpu_module.h"
 
-#include <dlfcn.h>
+
 
 #include <chrono>
 #include <csetjmp>
 #include <csignal>
 #include <cstdio>
 
-#include "server/core/error.h"
+#include "server/device/cpu_library.h"
 
 namespace gridloomd {
 namespace {
 
-using Entry = void (*)(const abi::Header*);
+using Entry = CpuLibrary::Entry;
 
 constexpr Int least_part_points = 64;
 // A pass that takes less than this is not worth waking other threads for.
@@ -46,15 +46,11 @@ class CpuModule : public Module {
  public:
   CpuModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
             ThreadTeam& team)
-      : library_(dlopen(binary.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose),
+      : library_(binary), run_(library_.entry(entry)), fold_(library_.entry(entry + "_fold")),
         order_(form.order),
         partial_size_(form.partial_size),
         team_(team),
         parts_(team.size(), Part{Arguments(form.words), {}}) {
-    if (!library_) refuse(ErrorKind::compile, "cannot load a compiled kernel: {}", dlerror());
-    run_ = reinterpret_cast<Entry>(dlsym(library_.get(), entry.c_str()));
-    fold_ = reinterpret_cast<Entry>(dlsym(library_.get(), (entry + "_fold").c_str()));
-    invariant(run_ != nullptr && fold_ != nullptr, "a compiled kernel lacks its entry");
   }
 
   int max_partials() const override { return team_.size(); }
@@ -121,8 +117,8 @@ class CpuModule : public Module {
     return longest;
   }
 
-  std::unique_ptr<void, int (*)(void*)> library_;
-  Entry run_ = nullptr, fold_ = nullptr;
+  CpuLibrary library_;
+ Entry run_, fold_;
   PerAxis<int> order_;
   int partial_size_;
   ThreadTeam& team_;

@@ -31,7 +31,8 @@ const Driver& driver() {
     find(found.unload_module, "cuModuleUnload");
     find(found.get_function, "cuModuleGetFunction");
     find(found.blocks_per_multiprocessor, "cuOccupancyMaxActiveBlocksPerMultiprocessor");
-    find(found.launch, "cuLaunchKernel");
+    find(found.set_attribute, "cuFuncSetAttribute");
+find(found.launch, "cuLaunchKernelEx");
     return found;
   }();
   return functions;

@@ -17,7 +17,8 @@ struct Driver {
   decltype(&cuModuleUnload) unload_module;
   decltype(&cuModuleGetFunction) get_function;
   decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) blocks_per_multiprocessor;
-  decltype(&cuLaunchKernel) launch;
+  decltype(&cuFuncSetAttribute) set_attribute;
+decltype(&cuLaunchKernelEx) launch;
 };
 
 const Driver& driver();

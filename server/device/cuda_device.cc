@@ -14,10 +14,10 @@ class CudaDevice : public Device {
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal));
-    multiprocessors_ = properties.multiProcessorCount;
+    const int cores = properties.multiProcessorCount;
     std::size_t free = 0, total = 0;
     check(cudaMemGetInfo(&free, &total));
-    info_ = {DeviceKind::cuda, fmt::format("GPU {}, {}", ordinal, properties.name), Int(free)};
+    info_ = {DeviceKind::cuda, fmt::format("GPU {}, {}", ordinal, properties.name), Int(free), cores, properties.l2CacheSize / 2 / cores, int(properties.sharedMemPerBlockOptin)};
   }
   ~CudaDevice() override { cudaStreamDestroy(stream_); }
 
@@ -60,13 +60,13 @@ class CudaDevice : public Device {
 
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
-    return load_cuda_module(binary, entry, form, stream_, multiprocessors_);
+    return (form.chain ? load_cuda_chain : load_cuda_module)(binary, entry, form, stream_, info_.cores);
   }
 
  private:
   int ordinal_;
   cudaStream_t stream_ = nullptr;
-  int multiprocessors_ = 0;
+  
   DeviceInfo info_;
 };
 

@@ -2,8 +2,7 @@
 
 #include <bit>
 
-#include "server/core/file.h"
-#include "server/device/cuda_calls.h"
+#include "server/device/cuda_library.h"
 
 namespace gridloomd {
 namespace {
@@ -15,14 +14,8 @@ class CudaModule : public Module {
  public:
   CudaModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
              CUstream stream, int multiprocessors)
-      : form_(form), stream_(stream) {
-    check(driver().load_module(&module_, read_file(binary).data()));
-    check(driver().get_function(&run_, module_, entry.c_str()));
-    check(driver().get_function(&fold_, module_, (entry + "_fold").c_str()));
-    check(driver().blocks_per_multiprocessor(&resident_blocks_, run_, abi::threads_per_block, 0));
-    resident_blocks_ *= multiprocessors;
-  }
-  ~CudaModule() override { driver().unload_module(module_); }
+      : form_(form), library_(binary, stream), run_(library_.entry(entry)), fold_(library_.entry(entry + "_fold")),
+        resident_blocks_(multiprocessors * CudaLibrary::blocks_per_multiprocessor(run_, abi::threads_per_block, 0)) {}
 
   int max_partials() const override { return resident_blocks_; }
 
@@ -32,11 +25,11 @@ class CudaModule : public Module {
     const unsigned blocks = form_.partial_size > 0
                                 ? std::min<unsigned>(header.tile_count, resident_blocks_)
                                 : header.tile_count;
-    launch(run_, blocks, arguments);
+    library_.launch(run_, blocks, abi::threads_per_block, arguments);
     return static_cast<int>(blocks);
   }
 
-  void fold(Arguments& arguments) override { launch(fold_, 1, arguments); }
+  void fold(Arguments& arguments) override { library_.launch(fold_, 1, abi::threads_per_block, arguments); }
 
  private:
   // Spends a block's threads on the axes, from the innermost out.
@@ -65,17 +58,10 @@ class CudaModule : public Module {
     }
   }
 
-  void launch(CUfunction function, unsigned blocks, Arguments& arguments) const {
-    void* parameter = &arguments.header();
-    check(driver().launch(function, blocks, 1, 1, abi::threads_per_block, 1, 1, 0, stream_,
-                          &parameter, nullptr));
-  }
-
   Form form_;
-  CUstream stream_;
-  CUmodule module_ = nullptr;
-  CUfunction run_ = nullptr, fold_ = nullptr;
-  int resident_blocks_ = 0;
+  CudaLibrary library_;
+  CUfunction run_, fold_;
+  int resident_blocks_;
 };
 
 }  // namespace

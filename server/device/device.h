@@ -21,7 +21,17 @@ class Arguments {
   abi::Header& header() { return *reinterpret_cast<abi::Header*>(data_.data()); }
   abi::Word* words() { return data_.data() + header_words; }
 
+  Dims extent(int axes) { return dims(header().extent, axes); }
+  // The points to visit, if they have no steps.
+  Box box(int axes) { return Box::of(dims(header().count, axes)).shifted(dims(header().first, axes)); }
+
  private:
+  static Dims dims(const abi::Int* values, int axes) {
+    Dims result = Dims::filled(axes, 0);
+    std::copy_n(values, axes, result.begin());
+    return result;
+  }
+
   static constexpr int header_words = sizeof(abi::Header) / sizeof(abi::Word);
   std::vector<abi::Word> data_;
 };
@@ -31,10 +41,12 @@ class Module {
  public:
   virtual ~Module() = default;
 
-  virtual int max_partials() const = 0;
+  
   // Visits the header's box, which is not empty, and returns how many partial results that writes.
   virtual int run(Arguments& arguments) = 0;
-  virtual void fold(Arguments& arguments) = 0;
+  // For a pass with accumulators.
+  virtual int max_partials() const { return 0; }
+  virtual void fold(Arguments&) {}
 };
 
 enum class Memory {
@@ -46,6 +58,9 @@ struct DeviceInfo {
   DeviceKind kind;
   std::string name;
   Int memory;  // in bytes, free at the start
+  int cores;  // threads, or multiprocessors
+  Int cache_bytes;  // of each
+  int shared_bytes;  // of each
 };
 
 class Device {

@@ -83,6 +83,15 @@ Over from_wire(const v1::Over& over) {
   return result;
 }
 
+Tuning from_wire(const v1::Tuning& tuning) {
+  const std::string& name = tuning.fusion();
+  if (!name.empty() && name != "auto" && name != "off" && name != "eager") {
+    refuse(ErrorKind::invalid, "fusion is auto, off or eager, not '{:.40}'", name);
+  }
+  using enum Tuning::Fusion;
+  return {name == "off" ? off : name == "eager" ? eager : automatic, tuning.depth(), tuning.thread_rows(), tuning.thread_columns(), tuning.warps()};
+}
+
 KernelSource from_wire(const v1::Kernel& kernel) {
   return {kernel.name(), kernel.source(), kernel.fast_math(), kernel.file(), kernel.first_line()};
 }

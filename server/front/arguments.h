@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gridloom/v1/gridloom.pb.h"
+#include "server/plan/tuning.h"
 #include "server/program/builder.h"
 
 namespace gridloomd {
@@ -14,5 +15,6 @@ std::vector<Argument> from_wire(const Repeated<gridloom::v1::Argument>& argument
 std::vector<Subscript> from_wire(const Repeated<gridloom::v1::Subscript>& index);
 Over from_wire(const gridloom::v1::Over& over);
 KernelSource from_wire(const gridloom::v1::Kernel& kernel);
+Tuning from_wire(const gridloom::v1::Tuning& tuning);
 
 }  // namespace gridloomd

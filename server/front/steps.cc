@@ -122,7 +122,8 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
       return &step.upload().array();
     }
     case v1::Step::kData: session.upload(step.data()); break;
-    case v1::Step::kSync: session.sync(); break;
+    case v1::Step::kTune: session.tune(from_wire(step.tune())); break;
+ case v1::Step::kSync: session.sync(); break;
     case v1::Step::KIND_NOT_SET:
       refuse(ErrorKind::invalid, "a step is empty, or of a kind that this service does not know");
   }
@@ -160,7 +161,7 @@ void run_job(Session& session, const v1::Job& job, const Send& send) {
     session.advance();
     // A job that has failed shows nothing more, and replaces no file.
     if (step.has_read() || step.has_save()) session.sync();
-    v1::Reply reply = apply_step(session, step, true, send);
+    v1::Reply reply = apply_step(session, step, false, send);
     if (step.has_read()) send(reply);
   }
   session.sync();

@@ -12,6 +12,14 @@ std::string placement(const Layout& layout) {
   return fmt::format("split {}", fmt::join(layout.grid, " x "));
 }
 
+std::string launches(const Recipe& recipe) {
+  std::vector<std::string_view> names;
+  names.reserve(recipe.kernels.size());
+  for (const KernelPtr& kernel : recipe.kernels) names.push_back(kernel->source.name);
+  if (recipe.calls() == 1) return std::string(names[0]);
+  return fmt::format("{} launches of {} as one pass", recipe.calls(), fmt::join(names, ", "));
+}
+
 }  // namespace
 
 std::string Explainer::name_of(BufferId buffer) const {
@@ -53,7 +61,9 @@ void Explainer::add(const Plan& plan, const Planner& planner) {
       },
       [&](const Pass& pass) { add(pass, planner); },
       [&](const LoopBegin& loop) {
-        note(fmt::format("repeat {} times", loop.count));
+        const Int rounds = (loop.count - loop.first) / loop.stride;
+ note(loop.stride == 1 ? fmt::format("repeat {} times", rounds) : fmt::format("repeat {} times, {} steps at a time", rounds, loop.stride));
+ if (!loop.limit.empty()) note("no more steps share a pass, because " + loop.limit, {}, 1);
         ++depth_;
       },
       [&](const LoopEnd&) { --depth_; },
@@ -70,8 +80,12 @@ void Explainer::add(const Plan& plan, const Planner& planner) {
 void Explainer::add(const Pass& pass, const Planner& planner) {
   const Recipe& recipe = planner.recipe(pass.module);
   const int workers = planner.target().workers;
-  note(fmt::format("run {} over {} points, {}", recipe.kernel_of(0).source.name,
-                   fmt::join(pass.range.box.shape(), " x "), placement(pass.split.layout)));
+  note(fmt::format("run {} over {} points, {}", launches(recipe), fmt::join(pass.range.box.shape(), " x "), placement(pass.split.layout)));
+  if (!pass.limit.empty()) note("no more launches share it, because " + pass.limit, {}, 1);
+  if (recipe.form.chain && planner.target().device == DeviceKind::cuda) {
+    const StreamTile& tile = recipe.form.chain->tile;
+    note(fmt::format("{} tiles of {} warps, with {} x {} points a thread", tile.streams ? "streaming" : "resident", tile.warps, tile.rows, tile.columns), {}, 1);
+  }
   for (const Halo& halo : pass.halos) {
     const Need need = Need::halo(halo.buffer, buffers_.at(halo.buffer).layout, halo.margin);
     note(fmt::format("refresh the halo of {}: {} below, {} above", name_of(halo.buffer),

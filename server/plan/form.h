@@ -2,8 +2,10 @@
 // The terms are those of kernels/pass/.
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "server/plan/chain.h"
 #include "server/program/kernel.h"
 
 namespace gridloomd {
@@ -36,12 +38,17 @@ struct Form {
   bool stepped = false;
   int march = 0;
   int unroll = 1;
+ int pack = 1;
   int words = 0;
   int partial_size = 0;
   std::vector<FieldForm> fields;
-  std::vector<CallForm> calls;
+  std::vector<CallForm> calls;  // of a sweep
+ std::optional<Chain> chain;
 
   int inner() const { return order[order.size() - 1]; }
+  int words_of(int field) const {
+    return (field + 1 < std::ssize(fields) ? fields[field + 1].word : words) - fields[field].word;
+  }
   // Whether a staged field must be gathered. A stepped pass leaves gaps, which are written back
   // too.
   bool fills_window(const FieldForm& field) const {
@@ -49,7 +56,7 @@ struct Form {
   }
   // Whether the kernels can tell where they are. If not, a worker may reshape its loops.
   bool knows_position() const {
-    return stepped || std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
+    return stepped || chain || std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
              return field.kind == FieldKind::index || field.kind == FieldKind::window;
            });
   }
@@ -61,7 +68,10 @@ struct Recipe {
   std::vector<KernelPtr> kernels;
   Form form;
 
-  const Kernel& kernel_of(int call) const { return *kernels.at(form.calls.at(call).kernel); }
+  int calls() const { return static_cast<int>(form.chain ? form.chain->stages.size() : form.calls.size()); }
+  const Kernel& kernel_of(int call) const {
+    return *kernels.at(form.chain ? form.chain->stages.at(call).kernel : form.calls.at(call).kernel);
+  }
 
   auto operator<=>(const Recipe&) const = default;
 };

@@ -6,8 +6,7 @@
 namespace gridloomd {
 namespace {
 
-constexpr Int line_bytes = 64;
-constexpr Int least_padded_row = 32 * line_bytes;
+
 
 // Where part `i` of `parts` nearly equal ones starts.
 Int cut(Int extent, Int parts, Int i) { return i * (extent / parts) + std::min(i, extent % parts); }
@@ -125,8 +124,8 @@ Frame Frame::dense(const Box& box, int element_size) {
 
 Frame Frame::padded(const Box& box, int element_size, Int aligned_column) {
   const int last = box.axes() - 1;
-  if (box.empty() || box.extent(last) * element_size < least_padded_row ||
-      line_bytes % element_size != 0) {
+  const Int row_bytes = box.extent(last) * element_size, line_bytes = row_bytes < 2048 ? 16 : 64;
+  if (box.empty() || row_bytes < least_aligned_row || line_bytes % element_size != 0) {
     return dense(box, element_size);
   }
   const Int per_line = line_bytes / element_size, before = aligned_column - box.low[last];
@@ -135,7 +134,7 @@ Frame Frame::padded(const Box& box, int element_size, Int aligned_column) {
   Frame frame = dense(wider, element_size);
   frame.box = box;
   frame.lead = (round_up(before, per_line) - before) * element_size;
-  frame.bytes += frame.lead;
+  frame.bytes += round_up(frame.lead, line_bytes);
   return frame;
 }
 

@@ -1,7 +1,7 @@
 #include "server/plan/pass_planner.h"
 
 #include <bit>
-#include <numeric>
+#include <map>
 
 #include "server/plan/placement.h"
 
@@ -13,30 +13,33 @@ using abi::Role;
 // A piece takes milliseconds at memory speed. On a GPU its positions must also fit in an int.
 constexpr Int cpu_piece_points = Int{1} << 24;
 constexpr Int gpu_piece_points = Int{1} << 30;
-// Enough loads in flight per GPU thread to fill the memory bus, given enough points for all
-// threads.
-constexpr int bytes_per_thread = 64;
+// Fewer points would not keep all of a GPU's threads busy.
+
 constexpr Int least_unrolled_points = Int{1} << 21;
 
 class PassPlanner {
  public:
-  PassPlanner(const Launch& launch, const LayoutOf& layout_of, const Target& target)
-      : launch_(launch), layout_of_(layout_of), target_(target) {}
+  PassPlanner(const Group& group, const Target& target) : group_(group), target_(target) {}
 
   PlannedPass plan() && {
-    pass_.range = launch_.range;
-    pass_.origin = launch_.origin;
-    form_.stepped = launch_.range.stepped();
-    CallForm call{0, {}};
-    for (int i = 0; i < std::ssize(launch_.operands); ++i) call.fields.push_back(add_field(i));
-    form_.calls.push_back(std::move(call));
+    pass_.range = group_.launches[0]->range;
+    pass_.origin = group_.launches[0]->origin;
+    form_.stepped = pass_.range.stepped();
+    for (const Launch* launch : group_.launches) {
+      CallForm call{planned_.add_kernel(launch->kernel), {}};
+      for (int i = 0; i < std::ssize(launch->operands); ++i) call.fields.push_back(field_for(*launch, i));
+      form_.calls.push_back(std::move(call));
+    }
 
+    for (int field = 0; field < fields(); ++field) spare_memory(field);
     choose_split();
     for (int field = 0; field < fields(); ++field) place(field);
     for (int field = 0; field < fields(); ++field) protect_readers_from(field);
-    choose_loops();
+    for (int field = 0; field < fields(); ++field) note_halo(field);
+    choose_order();
     for (int field = 0; field < fields(); ++field) finish(field);
-    return {std::move(pass_), {{launch_.kernel}, std::move(form_)}};
+    if (target_.device == DeviceKind::cuda && pass_.work >= least_unrolled_points) choose_unrolling();
+    return std::move(planned_);
   }
 
  private:
@@ -44,49 +47,64 @@ class PassPlanner {
   struct Facts {
     const Parameter* parameter;
     Box reach;
+    Layout layout;
     std::optional<Margin> halo;
   };
 
   int fields() const { return static_cast<int>(form_.fields.size()); }
   int axes() const { return pass_.range.extent.size(); }
-  const Layout& layout(int field) const { return layout_of_(pass_.bindings[field].view.buffer); }
+  const Layout& layout(int field) const { return facts_[field].layout; }
   bool is_swept(int field) const {
-    const FieldKind kind = form_.fields[field].kind;
-    return kind == FieldKind::element || kind == FieldKind::window;
+    return pass_.bindings[field].access != Access::none && form_.fields[field].kind != FieldKind::reduction;
   }
 
-  int add_field(int i) {
-    const Parameter& parameter = launch_.kernel->parameters[i];
-    const Operand& operand = launch_.operands[i];
-    FieldForm form{.kind = FieldKind::constant, .call = 0, .parameter = i, .word = form_.words};
-    Binding binding{.margin = Margin::none(axes()), .constant = operand.constant};
-    if (parameter.role == Role::index) {
-      form.kind = FieldKind::index;
-    } else if (operand.array && operand.array->is_counter) {
-      binding.counter = operand.array->buffer();
-      binding.constant = {0};
-    } else if (operand.array) {
-      binding.access = Access::direct;
-      binding.view = operand.array->view;
-      form_.words += abi::stride_word + axes();
-      if (parameter.role == Role::accumulator) {
-        form.kind = FieldKind::reduction;
-        form.offset = form_.partial_size;
-        form_.partial_size += round_up(parameter.state_size, abi::state_alignment);
-      } else if (parameter.role == Role::near) {
-        form.kind = FieldKind::window;
-        form.edges = operand.edges;
-      } else {
-        form.kind = FieldKind::element;
-        form.start = parameter.reads() ? abi::Start::load : abi::Start::none;
-        form.stores = parameter.writes();
-      }
+  int field_for(const Launch& launch, int i) {
+    const Parameter& parameter = launch.kernel->parameters[i];
+    const Operand& operand = launch.operands[i];
+    const int call = static_cast<int>(form_.calls.size());
+    if (parameter.role == Role::index || is_constant(operand, parameter)) {
+      facts_.push_back({&parameter});
+      return parameter.role == Role::index ? planned_.add_field({FieldKind::index, call, i}, {})
+                                           : planned_.add_constant(operand, call, i);
     }
-    form_.words += std::ssize(binding.constant);
-    form_.fields.push_back(form);
-    pass_.bindings.push_back(std::move(binding));
-    facts_.push_back({&parameter, launch_.reach(i), {}});
-    return fields() - 1;
+    FieldForm form{.kind = FieldKind::element, .call = call, .parameter = i, .edges = operand.edges};
+    if (parameter.role == Role::near) {
+      form.kind = FieldKind::window;
+    } else if (parameter.role == Role::accumulator) {
+      form.kind = FieldKind::reduction;
+      form.offset = form_.partial_size;
+      form_.partial_size += round_up(parameter.state_size, abi::state_alignment);
+    } else {
+      // All uses of an element share it, which is what passes values from launch to launch.
+      const auto [found, is_new] = elements_.try_emplace(operand.array->view, fields());
+      FieldForm& shared = is_new ? form : form_.fields[found->second];
+      if (shared.call == call && parameter.reads()) shared.start = abi::Start::load;
+      shared.stores |= parameter.writes();
+      if (!is_new) return found->second;
+    }
+    facts_.push_back({&parameter, launch.reach(i), Layout::choose(operand.array->buffer_shape, target_)});
+    return planned_.add_field(form, {.access = Access::direct, .view = operand.array->view, .constant = operand.constant});
+  }
+
+  // A new buffer that only this field touches need not be zeroed, and a temporary need not exist.
+  void spare_memory(int field) {
+    FieldForm& form = form_.fields[field];
+    Binding& binding = pass_.bindings[field];
+    const BufferId buffer = binding.view.buffer;
+    const auto uses = std::count_if(pass_.bindings.begin(), pass_.bindings.end(),
+                                    [&](const Binding& other) { return other.view.buffer == buffer; });
+    if (form.kind != FieldKind::element || uses > 1) return;
+    if (group_.temporary.contains(buffer)) {
+      planned_.unallocated.insert(buffer);
+      binding.access = Access::none;
+      form.stores = false;
+    } else if (group_.zeroed.contains(buffer) && form.stores && !form_.stepped &&
+               pass_.range.box.volume() == product(layout(field).shape)) {
+      planned_.overwritten.insert(buffer);
+    } else {
+      return;
+    }
+    if (form.start == abi::Start::load) form.start = abi::Start::zero;
   }
 
   // The owner of what is written computes it. With nothing written, the owner of what is read does.
@@ -153,41 +171,45 @@ class PassPlanner {
     }
   }
 
-  void choose_loops() {
-    // The loops follow the anchor's memory, with the axes of one point outermost.
+  Dims counts() const {
     Dims counts = pass_.range.box.shape();
-    for (int axis = 0; axis < axes(); ++axis) {
-      counts[axis] = ceil_div(counts[axis], pass_.range.step[axis]);
-      form_.order.push_back(axis);
-    }
-    std::stable_sort(form_.order.begin(), form_.order.end(), [&](int a, int b) {
-      const auto depth = [&](int axis) {
-        return counts[axis] == 1 ? -1 : pass_.split.anchor.axes[axis].source;
-      };
-      return depth(a) < depth(b);
-    });
+    for (int axis = 0; axis < axes(); ++axis) counts[axis] = ceil_div(counts[axis], pass_.range.step[axis]);
+    return counts;
+  }
+
+  // The loops follow the anchor's memory, with the axes of one point outermost.
+  void choose_order() {
+    const Dims points = counts();
+    for (int axis = 0; axis < axes(); ++axis) form_.order.push_back(axis);
+    const auto depth = [&](int axis) { return points[axis] == 1 ? -1 : pass_.split.anchor.axes[axis].source; };
+    std::stable_sort(form_.order.begin(), form_.order.end(), [&](int a, int b) { return depth(a) < depth(b); });
     form_.march = form_.inner();
+    pass_.work = ceil_div(product(points), pass_.split.layout.cells());
+    pass_.piece_points = target_.device == DeviceKind::cuda ? gpu_piece_points : cpu_piece_points;
+    pass_.pieces = std::max<Int>(ceil_div(pass_.work, pass_.piece_points), 1);
+  }
 
-    const bool on_gpu = target_.device == DeviceKind::cuda;
-    const Int points = ceil_div(product(counts), pass_.split.layout.cells());
-    pass_.piece_points = on_gpu ? gpu_piece_points : cpu_piece_points;
-    pass_.pieces = std::max<Int>(ceil_div(points, pass_.piece_points), 1);
-    pass_.work = points;
-    if (!on_gpu || points < least_unrolled_points) return;
-
-    int bytes = 0;
-    bool stencil = false;
+  void choose_unrolling() {
+    int bytes = 0, widest = 1;
+    const bool stencil = std::any_of(form_.fields.begin(), form_.fields.end(), [](auto& f) { return f.kind == FieldKind::window; });
+bool packs = !form_.stepped && !stencil;
     for (int field = 0; field < fields(); ++field) {
-      stencil |= form_.fields[field].kind == FieldKind::window;
-      if (is_swept(field) && facts_[field].parameter->reads()) {
-        bytes += facts_[field].parameter->type.size;
-      }
+      const FieldForm& form = form_.fields[field];
+      if (!is_swept(field) || form.stride == abi::Stride::zero) continue;
+      const int size = facts_[field].parameter->type.size;
+      
+      packs &= form.stride == abi::Stride::unit && 16 % size == 0;
+      if (form.kind == FieldKind::window || form.start == abi::Start::load) bytes += size;
+      widest = std::max(widest, size);
     }
-    const unsigned fitting = std::clamp(bytes_per_thread / std::max(bytes, 4), 1, stencil ? 8 : 16);
-    form_.unroll = static_cast<int>(std::bit_floor(fitting));
+    // Enough loads in flight to fill the memory bus. A reduction has fewer threads to do that with.
+ const int bytes_per_thread = form_.partial_size > 0 ? 128 : stencil ? 64 : 32;
+    const int most = std::min<int>(stencil ? 8 : 16, std::max<int>(32 / form_.calls.size(), 1));
+    form_.unroll = std::bit_floor<unsigned>(std::clamp(bytes_per_thread / std::max(bytes, 4), 1, most));
+    if (packs) form_.pack = std::min(form_.unroll, 16 / widest);
     // A stencil marches along the outermost axis that a tile can span.
     for (int depth = axes() - 2; stencil && depth >= std::max(axes() - 3, 0); --depth) {
-      if (counts[form_.order[depth]] >= 2 * form_.unroll) form_.march = form_.order[depth];
+      if (counts()[form_.order[depth]] >= 2 * form_.unroll) form_.march = form_.order[depth];
     }
   }
 
@@ -207,7 +229,7 @@ class PassPlanner {
         form.narrow |= pass_.range.extent[axis] <= radius;
       }
     }
-    if (!staged && !facts_[field].halo->empty()) add_halo(binding.view.buffer, *facts_[field].halo);
+    
   }
 
   abi::Stride inner_stride(int field) const {
@@ -225,7 +247,10 @@ class PassPlanner {
     return unit ? abi::Stride::unit : abi::Stride::other;
   }
 
-  void add_halo(BufferId buffer, const Margin& margin) {
+  void note_halo(int field) {
+    if (!is_swept(field) || pass_.bindings[field].access == Access::staged || facts_[field].halo->empty()) return;
+    const BufferId buffer = pass_.bindings[field].view.buffer;
+    const Margin& margin = *facts_[field].halo;
     for (Halo& halo : pass_.halos) {
       if (halo.buffer != buffer) continue;
       halo.margin = halo.margin.widened(margin);
@@ -234,18 +259,19 @@ class PassPlanner {
     pass_.halos.push_back({buffer, margin});
   }
 
-  const Launch& launch_;
-  const LayoutOf& layout_of_;
+  const Group& group_;
   const Target& target_;
-  Pass pass_{};
-  Form form_;
+  PlannedPass planned_{};
+  Pass& pass_ = planned_.pass;
+  Form& form_ = planned_.recipe.form;
+  std::map<View, int> elements_;
   std::vector<Facts> facts_;
 };
 
 }  // namespace
 
-PlannedPass plan_pass(const Launch& launch, const LayoutOf& layout_of, const Target& target) {
-  return PassPlanner(launch, layout_of, target).plan();
+PlannedPass plan_pass(const Group& group, const Target& target) {
+  return PassPlanner(group, target).plan();
 }
 
 }  // namespace gridloomd

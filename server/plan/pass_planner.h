@@ -1,21 +1,14 @@
-// Plans one pass: splits its range, and decides how each array is reached.
+// Plans a sweep: a pass whose launches meet only at each point's own elements.
+// It splits their range, and decides how each array is reached.
 #pragma once
 
-#include <functional>
-#include <span>
-
-#include "server/plan/form.h"
-#include "server/plan/plan.h"
+#include "server/plan/group.h"
 
 namespace gridloomd {
 
-struct PlannedPass {
-  Pass pass;  // without its module and its windows' ids
-  Recipe recipe;
-};
+// Whether no launch reads or writes what an earlier one wrote, other than at the same point.
+bool can_share_a_sweep(const Group& group);
 
-using LayoutOf = std::function<const Layout&(BufferId)>;
-
-PlannedPass plan_pass(const Launch& launch, const LayoutOf& layout_of, const Target& target);
+PlannedPass plan_pass(const Group& group, const Target& target);
 
 }  // namespace gridloomd

@@ -66,14 +66,17 @@ struct Pass {
   Int piece_points = 0;
   Int work = 0;  // points on one worker, by which slices are measured
   std::string origin;
+ std::string limit;  // why it holds no more launches
 
   Need need_of(const Binding& binding) const { return {split, binding.view, binding.margin}; }
 };
 
+// Its body does `stride` of the program's steps at a time, from `first` while that many are left.
 struct LoopBegin {
-  Int count;
+  Int first, stride, count;
   BufferId counter;
   Int length;  // instructions from here to the LoopEnd
+ std::string limit;  // why the stride is no longer
 };
 struct LoopEnd {};
 struct LeaveIf {

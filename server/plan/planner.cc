@@ -8,6 +8,24 @@ namespace {
 
 constexpr std::size_t windows_per_buffer = 4;
 
+// Whether the first of these steps that names a new array assigns all of it, and reads none.
+bool is_assigned_next(std::span<const Step> steps, const Array& array) {
+  for (const Step& step : steps.first(std::min<std::size_t>(steps.size(), 16))) {
+    int uses = 0;
+    for_each_array(step, [&](const Array& other) { uses += other.buffer() == array.buffer(); });
+    if (uses == 0) continue;
+    const auto* launch = std::get_if<Launch>(&step);
+    for (int i = 0; uses == 1 && launch != nullptr && i < std::ssize(launch->operands); ++i) {
+      const std::optional<Array>& operand = launch->operands[i].array;
+      if (!operand || operand->buffer() != array.buffer()) continue;
+      return !launch->kernel->parameters[i].reads() && !launch->range.stepped() &&
+             launch->reach(i).volume() == product(array.buffer_shape);
+    }
+    break;
+  }
+  return false;
+}
+
 }  // namespace
 
 Int Planner::Buffer::shard_bytes() const {
@@ -24,8 +42,11 @@ void Planner::begin() {
   peak_ = resident_before_ = resident_;
 }
 
-Plan Planner::plan(const Steps& steps) {
+Plan Planner::plan(const Steps& steps, bool may_fuse) {
   begin();
+  ends_.clear();
+  may_fuse_ = may_fuse;
+  fuser_.anticipate(steps);
   add(steps);
   // Not within a loop, which would fetch them again in each step.
   for (const auto& [id, old] : before_) {
@@ -71,8 +92,36 @@ const Planner::Buffer& Planner::admit(const Array& array) {
   return buffer;
 }
 
-void Planner::add(const Steps& steps) {
-  for (const Step& step : steps) std::visit([this](const auto& kind) { add(kind); }, step);
+void Planner::add(const Steps& steps, bool as_one) {
+  for (std::span<const Step> rest = steps; !rest.empty();) {
+    std::optional<Fusion> fusion;
+    if (std::exchange(as_one, false)) fusion = fuser_.fuse_all(rest, repeats_);
+    const bool may_start_a_pass = std::holds_alternative<Create>(rest[0]) || std::holds_alternative<Launch>(rest[0]);
+    if (!fusion && may_fuse_ && may_start_a_pass) fusion = fuser_.fuse_some(rest, repeats_);
+    const std::size_t length = fusion ? fusion->length : 1;
+    if (fusion) {
+      add(std::move(*fusion), rest.first(length));
+    } else if (const auto* create = std::get_if<Create>(&rest[0])) {
+      add(Create{create->array, create->zeroed && !is_assigned_next(rest.subspan(1), create->array)});
+    } else {
+      std::visit([this](const auto& kind) { add(kind); }, rest[0]);
+    }
+    if (loop_depth_ == 0) ends_.insert(ends_.end(), length, std::ssize(plan_));
+    rest = rest.subspan(length);
+  }
+}
+
+// What the steps make comes before their pass, and what they free goes after it.
+void Planner::add(Fusion fusion, std::span<const Step> steps) {
+  for (const Step& step : steps) {
+    const auto* create = std::get_if<Create>(&step);
+    if (create == nullptr || fusion.planned.unallocated.contains(create->array.buffer())) continue;
+    add(Create{create->array, create->zeroed && !fusion.planned.overwritten.contains(create->array.buffer())});
+  }
+  add(std::move(fusion.planned));
+  for (const Step& step : steps) {
+    if (const auto* free = std::get_if<Free>(&step); free) add(*free);
+  }
 }
 
 void Planner::add(const Create& create) {
@@ -82,21 +131,21 @@ void Planner::add(const Create& create) {
 }
 
 void Planner::add(const Free& free) {
-  // Even if the body's own Free came first, a loop that is left early may not have run it.
-  plan_.emplace_back(Release{free.buffer});
   if (!buffers_.contains(free.buffer)) return;
+  plan_.emplace_back(Release{free.buffer});
   Buffer& buffer = edit(free.buffer);
   release_windows(buffer, buffer.windows.size());
   take(-buffer.shard_bytes());
   buffers_.erase(free.buffer);
 }
 
-void Planner::add(const Launch& launch) {
-  auto [pass, recipe] = plan_pass(
-      launch, [this](BufferId id) -> const Layout& { return buffers_.at(id).layout; }, target_);
-  account_for(pass, recipe.form);
-  pass.module = module_for(std::move(recipe));
-  plan_.emplace_back(std::move(pass));
+void Planner::add(const Launch& launch) { add(plan_pass({.launches = {&launch}}, target_)); }
+
+void Planner::add(PlannedPass planned) {
+  account_for(planned.pass, planned.recipe.form);
+  planned.pass.module = module_for(std::move(planned.recipe));
+  planned.pass.limit = std::exchange(fuser_.limit, {});
+  plan_.emplace_back(std::move(planned.pass));
 }
 
 void Planner::add(const Until& until) { plan_.emplace_back(LeaveIf{until.condition.buffer()}); }
@@ -114,10 +163,22 @@ void Planner::add(const Rebind& rebind) {
 void Planner::add(const Unshare& unshare) { plan_.emplace_back(unshare); }
 
 void Planner::add(const Loop& loop) {
+  const int depth = may_fuse_ ? fuser_.depth_for(loop, repeats_) : 1;
+  add_rounds(loop, 0, depth);
+  if (const Int left = loop.count % depth; left > 0) add_rounds(loop, loop.count - left, static_cast<int>(left));
+}
+
+void Planner::add_rounds(const Loop& loop, Int first, int depth) {
   const Int begin = std::ssize(plan_), resident = resident_;
-  plan_.emplace_back(LoopBegin{loop.count, loop.counter, 0});
+  plan_.emplace_back(LoopBegin{first, depth, loop.count, loop.counter, 0, std::exchange(fuser_.limit, {})});
   const Int peak = std::exchange(peak_, resident_);
-  add(loop.body);
+  // Apart, the steps that are left over can cost a good part of the whole, unless there are many rounds.
+  const double rounds = first == 0 ? loop.likely_steps() / depth : first < 1000 ? double(first) / depth : 1;
+  const double repeats = std::exchange(repeats_, repeats_ * rounds);
+  ++loop_depth_;
+  depth > 1 ? add(fuser_.unroll(loop, depth), true) : add(loop.body);
+  --loop_depth_;
+  repeats_ = repeats;
   // Later steps start with the halos and windows that the first one leaves.
   peak_ = std::max(peak, peak_ + std::max<Int>(resident_ - resident, 0));
   std::get<LoopBegin>(plan_[begin]).length = std::ssize(plan_) - begin;

@@ -3,18 +3,21 @@
 
 #include <map>
 
-#include "server/plan/form.h"
-#include "server/plan/plan.h"
+#include "server/plan/fuser.h"
 
 namespace gridloomd {
 
 // All sizes are in bytes, on the fullest worker.
 class Planner {
  public:
-  explicit Planner(const Target& target) : target_(target) {}
+  Planner(const Target& target, Advisor& advisor) : target_(target), fuser_(target_, advisor) {}
+
+ Tuning& tuning() { return fuser_.tuning; }
 
   // Plans follow each other: each assumes that those before it will run.
-  Plan plan(const Steps& steps);
+  Plan plan(const Steps& steps, bool may_fuse = true);
+  // For each of those steps, how many of the plan's instructions it takes until the step is done.
+  const std::vector<Int>& ends() const { return ends_; }
   // A plan that gives up the windows kept for later passes.
   Plan drop_windows();
   // Takes back the last plan.
@@ -43,7 +46,11 @@ class Planner {
   };
 
   void begin();
-  void add(const Steps& steps);
+  // `as_one` says that the fuser has had these unrolled, to make one pass of them.
+  void add(const Steps& steps, bool as_one = false);
+  void add(Fusion fusion, std::span<const Step> steps);
+  void add(PlannedPass planned);
+  void add_rounds(const Loop& loop, Int first, int depth);
   void add(const Create& create);
   void add(const Free& free);
   void add(const Launch& launch);
@@ -61,6 +68,7 @@ class Planner {
   ModuleId module_for(Recipe recipe);
 
   Target target_;
+ Fuser fuser_;
   std::map<BufferId, Buffer> buffers_;
   std::map<Recipe, ModuleId> modules_;
   std::vector<const Recipe*> recipes_;
@@ -68,6 +76,10 @@ class Planner {
   Int resident_ = 0, peak_ = 0;
 
   Plan plan_;
+  std::vector<Int> ends_;
+  bool may_fuse_ = true;
+  int loop_depth_ = 0;
+  double repeats_ = 1;  // of the steps being added
   std::map<BufferId, std::optional<Buffer>> before_;  // of what the last plan changed
   Int resident_before_ = 0;
 };

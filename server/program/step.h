@@ -28,7 +28,7 @@ struct Free {
 // What one parameter gets.
 struct Operand {
   std::optional<Array> array;       // with the launch's extent, but for an accumulator
-  std::vector<abi::Word> constant;  // a number, a record's fields, or what Near reads outside
+  std::vector<abi::Word> constant;  // a number, a record's fields, what Near reads outside, or what is added to a counter
   PerAxis<abi::Edge> edges;         // of Near
 };
 
@@ -81,11 +81,19 @@ struct Loop {
   BufferId counter;
   std::vector<Carried> carried;
   Steps body;
+
+  // The count, unless an `until` makes that a mere bound.
+  double likely_steps() const;
 };
 
 struct Step : std::variant<Create, Free, Launch, Until, Rebind, Unshare, Loop> {
   using variant::variant;
 };
+
+inline double Loop::likely_steps() const {
+  const bool may_leave = std::any_of(body.begin(), body.end(), [](const Step& step) { return std::holds_alternative<Until>(step); });
+  return double(may_leave ? std::min<Int>(count, 100) : count);
+}
 
 // Calls visit(array) for each array that the step names, in the bodies of loops too.
 // `AnyStep` is Step or const Step.

@@ -79,7 +79,7 @@ Array Workshop::reduce(std::string_view function, const Array& array, Steps& ste
     refuse(ErrorKind::shape, "{} of an empty array (its shape is {}) has no value", function,
            to_string(array.shape()));
   }
-  const Array result = reserve(sums ? sum_type(array.type) : array.type, {});
+  Array result = reserve(sums ? sum_type(array.type) : array.type, {});
   const std::string_view element = traits(array.type.scalar).cpp_name;
   Launch launch =
       builtin(sums ? fmt::format("sum<{}, {}>", element, traits(result.type.scalar).cpp_name)

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "server/store/pool.h"
-#include "server/store/strided.h"
+#include "server/device/strided.h"
 
 namespace gridloomd {
 

@@ -57,7 +57,7 @@ struct Progress {
 
 struct Usage {
   int worker;
-  Int memory_used, bytes_sent;
+  Int memory_used, bytes_sent, passes;
 };
 
 // A Fault's tag holds the count of passes before it, and in the low bits its instruction.

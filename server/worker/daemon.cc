@@ -70,6 +70,25 @@ TransportKind choose_transport(const World& world, const Roster& roster, const W
   return all_aware ? TransportKind::mpi_cuda : TransportKind::mpi_staged;
 }
 
+// Collective. The quickest of a few rounds, in seconds.
+double time_an_exchange(const Worker::Parts& parts) {
+  if (parts.workers == 1) return 0;
+  const Allocation memory = allocate(*parts.device, Memory::device, 512);
+  invariant(memory != nullptr, "the device has no memory left");
+  parts.device->zero(memory.get(), 512);
+  const Message out{(parts.worker + 1) % parts.workers, memory.get(), 256};
+  const Message in{(parts.worker + parts.workers - 1) % parts.workers, memory.get() + 256, 256};
+  constexpr int rounds = 4;
+  std::chrono::duration<double> least = std::chrono::seconds(1);
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int round = 0; round < rounds; ++round) parts.transport->exchange({&out, 1}, {&in, 1});
+    parts.device->synchronize();
+    least = std::min<decltype(least)>(least, (std::chrono::steady_clock::now() - start) / rounds);
+  }
+  return least.count();
+}
+
 }  // namespace
 
 Daemon::Daemon(const World& world, const DaemonOptions& options)
@@ -121,6 +140,8 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
     own.transport = nccl ? make_nccl_transport(*own.device, id, own.worker, count)
                          : make_mpi_transport(*own.device, addresses, own.worker,
                                               kind == TransportKind::mpi_staged);
+    const double latency = time_an_exchange(own);
+    if (local == 0) directory_.latency = latency;
     workers_[local] = std::make_unique<Worker>(std::move(own));
   });
 }

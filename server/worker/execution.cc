@@ -38,7 +38,8 @@ Report Execution::run(const RunSlice& slice, std::span<abi::Fault> faults, std::
 bool Execution::must_pause() {
   Progress& progress = report_.progress;
   const Instruction& next = plan_[next_];
-  progress.before_loop = loops_.empty() && std::holds_alternative<LoopBegin>(next);
+  const auto* loop = std::get_if<LoopBegin>(&next);
+  progress.before_loop = loops_.empty() && loop != nullptr && loop->first == 0;
   if (progress.before_loop) return progress.work > 0;
   const bool is_work = std::holds_alternative<Pass>(next) || std::holds_alternative<LoopEnd>(next);
   return is_work && (progress.work >= slice_->work || faults_used_ == faults_.size());
@@ -49,7 +50,7 @@ void Execution::apply(const Pass& pass) {
   std::unique_ptr<PassRun>& run = runs_[index];
   if (!run) run = std::make_unique<PassRun>(pass, site_, holdings_);
   if (piece_ == 0) {
-    ++passes_;
+    ++site_.passes;
     run->begin([this](BufferId counter) {
       return std::find_if(loops_.begin(), loops_.end(),
                           [&](const RunningLoop& loop) { return head(loop).counter == counter; })
@@ -59,7 +60,7 @@ void Execution::apply(const Pass& pass) {
   // Of a loop only the first fault matters, so its passes share a record.
   abi::Fault* const fault = &faults_[faults_used_ - 1];
   if (loops_.empty()) ++faults_used_;
-  run->run_piece(piece_, fault, passes_ << instruction_bits | index);
+  run->run_piece(piece_, fault, abi::Word(site_.passes) << instruction_bits | index);
   report_.progress.work += overhead_ + pass.work / pass.pieces;
   if (++piece_ < pass.pieces) {
     next_ = index;
@@ -75,33 +76,45 @@ void Execution::apply(const LoopBegin& loop) {
   if (loop.count == 0) {
     next_ += loop.length;
   } else {
-    loops_.push_back({next_ - 1, 0});
+    loops_.push_back({next_ - 1, loop.first});
   }
 }
 
 void Execution::apply(const LoopEnd&) {
   report_.progress.work += overhead_ / 16;
   RunningLoop& loop = loops_.back();
-  if (++loop.step == head(loop).count) return leave_loop();
+  loop.step += head(loop).stride;
+  if (head(loop).count - loop.step < head(loop).stride) return leave_loop();
   next_ = loop.begin + 1;
-  if (slice_->stop == Stop::after_any_step ||
-      (slice_->stop == Stop::after_step && loops_.size() == 1)) {
-    stop();
-  }
+  if (is_stopping()) stop();
 }
 
 void Execution::apply(const LeaveIf& leave) {
   char holds = 0;
   site_.device.transfer(&holds, holdings_.shard(leave.condition).block(), 1);
-  if (holds != 0) leave_loop();
+  if (holds == 0) return;
+  skip_rest_of_step(loops_.back());
+  leave_loop();
+}
+
+// Up to the LoopEnd, giving up what the step has made so far.
+void Execution::skip_rest_of_step(const RunningLoop& loop) {
+  for (; next_ < loop.begin + head(loop).length; ++next_) {
+    if (const auto* release = std::get_if<Release>(&plan_[next_])) holdings_.apply(*release);
+    if (const auto* release = std::get_if<ReleaseWindow>(&plan_[next_])) holdings_.apply(*release);
+  }
+}
+
+bool Execution::is_stopping() const {
+  return slice_->stop == Stop::after_any_step || (slice_->stop == Stop::after_step && loops_.size() == 1);
 }
 
 void Execution::leave_loop() {
-  next_ = loops_.back().begin + head(loops_.back()).length + 1;
+  next_ = loops_.back().begin + head(loops_.back()).length;
+  if (is_stopping()) return stop();
+  ++next_;
   loops_.pop_back();
-  if (!loops_.empty()) return;
-  faults_used_ = std::min(faults_used_ + 1, faults_.size());
-  if (slice_->stop != Stop::never && !slice_->only_the_loop) stop();
+  if (loops_.empty()) faults_used_ = std::min(faults_used_ + 1, faults_.size());
 }
 
 void Execution::apply(const Stream& stream) { gridloomd::apply(stream, site_, holdings_, host_); }
@@ -123,14 +136,12 @@ Cursor Execution::cursor() const {
 // Work is dropped, but buffers still come and go as planned, since later plans count on that.
 void Execution::stop() {
   report_.progress.stopped = cursor();
+  if (loops_.empty() && std::holds_alternative<LoopBegin>(plan_[next_])) report_.progress.stopped->steps = {0};
   if (piece_ > 0) runs_[next_].reset();
   piece_ = 0;
   if (!loops_.empty()) {
-    for (const Int end = loops_[0].begin + head(loops_[0]).length; next_ <= end; ++next_) {
-      if (const auto* release = std::get_if<Release>(&plan_[next_])) holdings_.apply(*release);
-      if (const auto* release = std::get_if<ReleaseWindow>(&plan_[next_]))
-        holdings_.apply(*release);
-    }
+    skip_rest_of_step(loops_[0]);
+    ++next_;
     loops_.clear();
     faults_used_ = std::min(faults_used_ + 1, faults_.size());
   }

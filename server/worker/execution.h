@@ -33,7 +33,9 @@ class Execution {
     return std::get<LoopBegin>(plan_[loop.begin]);
   }
   Cursor cursor() const;
-  void leave_loop();
+  bool is_stopping() const;
+void skip_rest_of_step(const RunningLoop& loop);
+void leave_loop();
   void stop();
 
   Plan plan_;
@@ -43,7 +45,7 @@ class Execution {
   Int next_ = 0, piece_ = 0;
   std::vector<RunningLoop> loops_;
   std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction
-  abi::Word passes_ = 0;
+  
 
   // Of the running slice.
   const RunSlice* slice_ = nullptr;

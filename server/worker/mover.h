@@ -13,7 +13,7 @@ struct Site {
   Pool& pool;
   Transport& transport;
   int worker, workers;
-  Int bytes_sent = 0;
+  Int bytes_sent = 0, passes = 0;
 };
 
 // A Need, with this worker's transfers worked out once for any number of uses.

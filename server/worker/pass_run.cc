@@ -41,7 +41,7 @@ PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     const Binding& binding = pass.bindings[i];
     const FieldForm& form = form_.fields[i];
-    const int skipped = binding.access == Access::none ? 0 : abi::stride_word + axes;
+    const int skipped = form.kind == FieldKind::window ? abi::stride_word + axes : 0;
     std::copy(binding.constant.begin(), binding.constant.end(),
               arguments_.words() + form.word + skipped);
     if (binding.access != Access::staged) continue;
@@ -64,7 +64,7 @@ void PassRun::begin(const StepOf& step_of) {
   }
   for (int i = 0; i < std::ssize(fields_); ++i) {
     const Binding& binding = pass_.bindings[i];
-    if (binding.counter) arguments_.words()[form_.fields[i].word] = step_of(*binding.counter);
+    if (binding.counter) arguments_.words()[form_.fields[i].word] = step_of(*binding.counter) + binding.constant[0];
     if (is_swept(i)) locate(i);
   }
   partial_count_ = 0;
@@ -146,14 +146,22 @@ void PassRun::bind_arrays(abi::Header& header) {
       header.count[inner] *= std::exchange(header.count[axis], 1);
     }
   }
+  std::uintptr_t alignment = 0;
   for (int i = 0; i < std::ssize(fields_); ++i) {
     if (!is_swept(i)) continue;
-    const Field& field = fields_[i];
-    abi::Word* const words = arguments_.words() + form_.fields[i].word;
-    words[abi::read_word] = field.read.shifted(start).origin;
-    words[abi::write_word] = field.write.shifted(start).origin;
-    std::copy(field.read.strides.begin(), field.read.strides.end(), words + abi::stride_word);
+    const FieldForm& form = form_.fields[i];
+    for (const int which : {abi::read_word, abi::write_word}) {
+      if (which == abi::write_word && !form.stores) continue;
+      const Strided place = (which == abi::read_word ? fields_[i].read : fields_[i].write).shifted(start);
+      place.bind(arguments_.words() + form.word, which);
+      if (form_.pack == 1 || form.stride != abi::Stride::unit) continue;
+      alignment |= place.shifted(arguments_.box(start.size()).low).origin;
+      for (int axis = 0; axis < start.size(); ++axis) {
+        if (axis != form_.inner() && header.count[axis] > 1) alignment |= place.strides[axis];
+      }
+    }
   }
+  header.packed = alignment % 16 == 0;
 }
 
 void PassRun::end() {

@@ -30,7 +30,7 @@ Report Worker::obey(const Command& command, std::span<char> host) {
                         [&](const EndSession& end) { tenants_.erase(end.session); },
                         [&](Trim) { pool_.trim(); },
                         [&](Describe) {
-                          report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent});
+                          report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent, site_.passes});
                         },
                         [](Quit) {}},
              command);

@@ -53,5 +53,10 @@ def bytes_sent():
     return sum(device["bytes_sent"] for rank in gl.status()["ranks"] for device in rank["devices"])
 
 
+def passes():
+    gl.sync()
+    return gl.status()["ranks"][0]["devices"][0]["passes"]
+
+
 def memory_used():
     return sum(rank["memory_used"] for rank in gl.status()["ranks"])

@@ -18,4 +18,4 @@ endforeach()
 
 add_library(sample_pass OBJECT compile/sample_pass.cc)
 target_include_directories(sample_pass PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(sample_pass PRIVATE -nostdinc -O0)
+target_compile_options(sample_pass PRIVATE -nostdinc -O0 -Wno-unknown-pragmas)

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "server/compile/compiler.h"
+#include "server/compile/advice.h"
 #include "server/core/file.h"
 #include "server/plan/planner.h"
 #include "server/program/builder.h"
@@ -22,7 +22,7 @@ class Scratch {
 struct Rehearsal {
   explicit Rehearsal(const Target& target,
                      std::unique_ptr<Toolchain> toolchain = make_host_toolchain("g++"))
-      : compiler(std::move(toolchain), cache.path), planner(target) {}
+      : compiler(std::move(toolchain), cache.path), advice(compiler, target.device), planner(target, advice) {}
 
   Array zeros(const std::string& name, const std::string& type, const Dims& shape) {
     builder.create(name, ElementType::named(type), shape, true);
@@ -54,8 +54,11 @@ struct Rehearsal {
   Scratch cache;
   Compiler compiler;
   Builder builder{[this](const KernelSource& source) { return compiler.inspect(source); }};
-  Planner planner;
+  CompilerAdvice advice;
+ Planner planner;
 };
+
+inline Target pretend_gpus(int count) { return {count, 1, DeviceKind::cuda, 132, 200'000, 227 << 10}; }
 
 inline constexpr const char* heat_source = R"(
 void f(Near<float, 1, 1> u, float& next) {

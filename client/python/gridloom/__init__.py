@@ -34,7 +34,7 @@ from ._errors import (
 from ._functions import asarray, full, load, max, min, permute_dims, save, sum, zeros, zeros_like
 from ._kernel import Kernel, padded
 from ._loops import repeat, step
-from ._service import cancel, connect, local, status, sync
+from ._service import cancel, connect, local, status, sync, tune
 
 __all__ = [
     "ArgumentTypeError",
@@ -76,6 +76,7 @@ __all__ = [
     "step",
     "sum",
     "sync",
+    "tune",
     "uint8",
     "uint16",
     "uint32",

@@ -14,6 +14,7 @@ from typing import Any
 
 from ._connection import Connection, current
 from ._errors import ServiceLost
+from .v1 import gridloom_pb2 as wire
 
 _START_SECONDS = 120
 _STOP_SECONDS = 15
@@ -72,6 +73,16 @@ def sync() -> None:
 def cancel() -> None:
     """Stops the work queued so far. The next `sync` raises `Cancelled`, with the loop's step."""
     current().cancel()
+
+
+def tune(fusion: str = "auto", *, depth: int = 0, thread_rows: int = 0, thread_columns: int = 0, warps: int = 0) -> None:
+    """Overrides how later launches are fused. None of it changes a result; `tune()` resets all.
+
+    `fusion` is auto, off or eager. `depth` is the steps of a loop per pass. The rest shapes a GPU's
+    tiles. 0 leaves a number to the cost model.
+    """
+    tuning = wire.Tuning(fusion=fusion, depth=depth, thread_rows=thread_rows, thread_columns=thread_columns, warps=warps)
+    current().ask(wire.Step(tune=tuning))
 
 
 def status() -> dict[str, Any]:

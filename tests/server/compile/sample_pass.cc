@@ -15,7 +15,7 @@ void blur(Index<1> i, Near<float, 1> u, Out<float> y, float k, Sum<float> total)
 using namespace gridloom;
 constexpr abi::Stride unit = abi::Stride::unit;
 using Sample =
-    Pass<abi::Loops{1, {0}, false, 0, 1}, 16, 48,
+    Pass<abi::Loops{1, {0}, false, 0, 1, 1}, 16, 48,
          List<Whereabouts<Index<1>>, Window<Near<float, 1>, 0, unit, false, abi::Edge::wrap>,
               Element<float, 5, unit, abi::Start::none, true>, Constant<float, 9>,
               Reduction<Sum<float>, 11, 0>>,

@@ -3,7 +3,7 @@
 
 #include "server/device/gpus.h"
 #include "server/store/pool.h"
-#include "server/store/strided.h"
+#include "server/device/strided.h"
 #include "tests/server/support.h"
 
 namespace gridloomd {
@@ -76,7 +76,9 @@ TEST_P(DeviceContract, RefusesAnImpossibleAllocationAndGoesOn) {
 
 TEST_P(DeviceContract, APoolReusesABlockAndCountsWhatIsInUse) {
   Pool pool(*device, 1 << 30);
-  const char* const first = pool.take(1 << 20).get();
+  Block block = pool.take(1 << 20);
+ const char* const first = block.get();
+ block.reset();
   EXPECT_EQ(pool.used(), 0);
   const Block again = pool.take((1 << 20) - 100);
   EXPECT_EQ(again.get(), first);

@@ -40,7 +40,8 @@ TEST(Planner, DoubleBuffersAStencilInPlaceAndExchangesOnlyItsHalo) {
 
   Explainer explainer;
   explainer.add(plan, session.planner);
-  const Traffic halo = explainer.entries().at(2).traffic;
+  const std::vector<Explained>& entries = explainer.entries();
+ const Traffic halo = std::find_if(entries.begin(), entries.end(), [](const Explained& entry) { return entry.text.starts_with("refresh the halo"); })->traffic;
   EXPECT_EQ(halo.messages, 4 * 3);
   EXPECT_EQ(halo.bytes, 4 * (50 + 50 + 1) * 4);
   EXPECT_EQ(session.planner.peak(), 2 * session.planner.resident());
@@ -71,12 +72,12 @@ TEST(Planner, CompilesOnceForAnyShape) {
 
 TEST(Planner, UndoingAPlanReturnsItsMemory) {
   Rehearsal session({2});
-  session.zeros("kept", "int8", {1000});
+  session.zeros("kept", "int8", {1024});
   session.plan();
   session.zeros("refused", "int8", {1 << 30});
   session.plan();
   session.planner.undo();
-  EXPECT_EQ(session.planner.resident(), 500);
+  EXPECT_EQ(session.planner.resident(), 512);
 }
 
 }  // namespace

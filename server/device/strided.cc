@@ -1,4 +1,4 @@
-#include "server/store/strided.h"
+#include "server/device/strided.h"
 
 #include <bit>
 

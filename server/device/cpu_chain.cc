@@ -1,0 +1,217 @@
+#include "server/device/cpu_chain.h"
+
+#include <cstring>
+
+#include "server/device/cpu_copy.h"
+#include "server/device/cpu_library.h"
+#include "server/device/strided.h"
+#include "server/plan/cache_tiles.h"
+
+namespace gridloomd {
+namespace {
+
+struct CompiledStage {
+  Form form;
+  CpuLibrary::Entry entry;
+};
+
+// One thread's work on tiles, for one run of the chain.
+class TileWorker {
+ public:
+  TileWorker(const Form& form, const Scratch& scratch, std::span<const CompiledStage> stages, Arguments& given)
+      : form_(form), chain_(*form.chain), scratch_(scratch), stages_(stages), words_(given.words()),
+        shape_(dims_at(given.header().extent)), places_(chain_.values.size()) {
+    for (const CompiledStage& stage : stages) arguments_.emplace_back(stage.form.words);
+  }
+
+  void run(const Box& tile) {
+    tile_ = tile;
+    place_values();
+    for (int stage = 0; stage < std::ssize(stages_); ++stage) run_stage(stage);
+  }
+
+ private:
+  template <class T>
+  Dims dims_at(const T* values) const {
+    Dims dims;
+    for (int axis = 0; axis < chain_.axes(); ++axis) dims.push_back(static_cast<Int>(values[axis]));
+    return dims;
+  }
+
+  Strided array_of(int field, int which) const {
+    const abi::Word* const words = words_ + form_.fields[field].word;
+    return {words[which], dims_at(words + abi::stride_word + (which == abi::write_word ? chain_.axes() : 0))};
+  }
+
+  Box region_of(const ChainValue& value) const {
+    return Margin{value.need.below, value.need.above, chain_.halo.wraps}.around(tile_, shape_);
+  }
+
+  void place_values() {
+    const Box widest = chain_.halo.around(tile_, shape_);
+    std::vector<Strided> buffers;
+    frames_.clear();
+    for (const int size : scratch_.element_sizes) {
+      const Frame& frame = frames_.emplace_back(Frame::padded(widest, size, widest.low[widest.axes() - 1]));
+      buffers.push_back(Strided::of(reserve(buffers.size(), frame.bytes), frame));
+    }
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const ChainValue& value = chain_.values[i];
+      places_[i] = scratch_.buffer_of[i] != absent ? buffers[scratch_.buffer_of[i]]
+                   : value.load != absent          ? array_of(value.load, abi::read_word)
+                                                   : array_of(value.store, abi::write_word);
+    }
+  }
+
+  // Threads keep their scratch memory from pass to pass.
+  static char* reserve(std::size_t buffer, Int bytes) {
+    struct alignas(64) Line {
+      char bytes[64];
+    };
+    thread_local std::vector<std::vector<Line>> kept;
+    if (kept.size() <= buffer) kept.resize(buffer + 1);
+    const Int stagger = 11 * Int(buffer) % 64;
+    kept[buffer].resize(std::max<Int>(std::ssize(kept[buffer]), ceil_div(bytes, 64) + stagger));
+    return kept[buffer][stagger].bytes;
+  }
+
+  void copy(const Strided& to, const Strided& from, const Box& points, int size) {
+    copies_.clear();
+    add_copy(copies_, to, from, points, size);
+    for (const BoxCopy& box : copies_) copy_slab(box, 0, box.count[0]);
+  }
+
+  void run_stage(int index) {
+    const ChainStage& stage = chain_.stages[index];
+    std::optional<Box> region;
+    for (const ChainUse& use : stage.uses) {
+      if (use.result != absent) region = region_of(chain_.values[use.result]);
+      if (use.value == absent) continue;
+      const ChainValue& value = chain_.values[use.value];
+      if (value.call != index || value.producer != absent || value.load != absent) continue;
+      const Frame& frame = frames_[scratch_.buffer_of[use.value]];
+      std::memset(places_[use.value].at(frame.box.low), 0, frame.bytes - frame.lead);
+    }
+    if (!region) return;
+
+    const abi::Word* const place = words_ + form_.fields[stage.place].word;
+    const auto part = [&](int which) { return dims_at(place + which * chain_.axes()); };
+    for_each_image(*region, shape_, [&](const Dims& shift) {
+      const Box range = Box{part(abi::place_low), part(abi::place_high)}.shifted(shift);
+      const Box origin = Box{part(abi::place_origin), shape_}.shifted(shift);
+      const Box image = intersection(*region, Box::of(shape_).shifted(shift));
+      call(index, intersection(image, range), origin.low, part(abi::place_extent));
+      for (const ChainUse& use : stage.uses) {
+        if (!stage.partial || use.result == absent || use.value == absent) continue;
+        for (const Box& rest : difference(image, range)) {
+          copy(places_[use.result], places_[use.value], rest, chain_.values[use.result].size);
+        }
+      }
+    });
+    for (const ChainUse& use : stage.uses) {
+      if (use.result == absent || scratch_.buffer_of[use.result] == absent) continue;
+      const ChainValue& value = chain_.values[use.result];
+      if (value.store != absent) copy(array_of(value.store, abi::write_word), places_[use.result], tile_, value.size);
+    }
+  }
+
+  // Runs a stage on these points of the chain's range, in which its own starts at `origin`.
+  void call(int index, const Box& points, const Dims& origin, const Dims& extent) {
+    if (points.empty()) return;
+    Arguments& arguments = arguments_[index];
+    abi::Header& header = arguments.header();
+    const int axes = chain_.axes();
+    for (int axis = 0; axis < axes; ++axis) {
+      header.first[axis] = points.low[axis] - origin[axis];
+      header.count[axis] = points.extent(axis);
+      header.extent[axis] = extent[axis];
+    }
+    const std::vector<ChainUse>& uses = chain_.stages[index].uses;
+    for (std::size_t i = 0; i < uses.size(); ++i) {
+      const ChainUse& use = uses[i];
+      abi::Word* const words = arguments.words() + stages_[index].form.fields[i].word;
+      if (use.kind == abi::UseKind::constant) {
+        std::copy_n(words_ + form_.fields[use.field].word, form_.words_of(use.field), words);
+      } else if (use.kind == abi::UseKind::broadcast) {
+        array_of(use.field, abi::read_word).bind(words, abi::read_word);
+      } else if (use.value != absent) {
+        const Strided place = places_[use.value].shifted(origin);
+        (use.kind == abi::UseKind::point ? place.shifted(use.above) : place).bind(words, abi::read_word);
+      }
+      if (use.result != absent) places_[use.result].shifted(origin).bind(words, abi::write_word);
+      if (use.kind == abi::UseKind::window && chain_.values[use.value].fill != absent) {
+        std::copy_n(words_ + form_.fields[chain_.values[use.value].fill].word, abi::scalar_words, words + abi::stride_word + axes);
+      }
+    }
+    stages_[index].entry(&header);
+  }
+
+  const Form& form_;
+  const Chain& chain_;
+  const Scratch& scratch_;
+  std::span<const CompiledStage> stages_;
+  const abi::Word* words_;
+  Dims shape_;
+  std::vector<Arguments> arguments_;  // by stage
+
+  Box tile_;
+  std::vector<Strided> places_;  // by value
+  std::vector<Frame> frames_;    // by scratch buffer
+  std::vector<BoxCopy> copies_;
+};
+
+class CpuChain : public Module {
+ public:
+  CpuChain(const std::filesystem::path& binary, const std::string& entry, const Form& form, ThreadTeam& team, Int cache_bytes)
+      : library_(binary), form_(form), scratch_(assign_scratch(*form.chain)), team_(team), cache_bytes_(cache_bytes) {
+    const std::vector<Form> distinct = distinct_stage_forms(form);
+    for (const ChainStage& stage : form.chain->stages) {
+      const auto found = std::find(distinct.begin(), distinct.end(), stage_form(form, stage));
+      stages_.push_back({*found, library_.entry(entry + std::to_string(found - distinct.begin()))});
+    }
+  }
+
+  int run(Arguments& arguments) override {
+    const Box own = arguments.box(form_.chain->axes());
+    if (own != own_) {
+      // Another worker's box, or cache, may differ from the one that the planner saw.
+      const auto tiles = cut_for_cache(*form_.chain, own, arguments.extent(own.axes()), cache_bytes_, team_.size());
+      extents_ = tiles ? tiles->extents : own.shape();
+      own_ = own;
+    }
+    Dims grid = extents_;
+    for (int axis = 0; axis < grid.size(); ++axis) grid[axis] = ceil_div(own.extent(axis), extents_[axis]);
+    std::atomic<Int> next = 0;
+    team_.run(static_cast<int>(std::min<Int>(team_.size(), product(grid))), [&](int) {
+      TileWorker worker(form_, scratch_, stages_, arguments);
+      for (Int index = next++; index < product(grid); index = next++) {
+        Box tile = own;
+        for (int axis = grid.size() - 1; axis >= 0; index /= grid[axis--]) {
+          tile.low[axis] += index % grid[axis] * extents_[axis];
+          tile.high[axis] = std::min(tile.low[axis] + extents_[axis], own.high[axis]);
+        }
+        worker.run(tile);
+      }
+    });
+    return 0;
+  }
+
+ private:
+  CpuLibrary library_;
+  Form form_;
+  Scratch scratch_;
+  std::vector<CompiledStage> stages_;
+  ThreadTeam& team_;
+  Int cache_bytes_;
+  Box own_;
+  Dims extents_;  // of its tiles
+};
+
+}  // namespace
+
+std::unique_ptr<Module> load_cpu_chain(const std::filesystem::path& binary, const std::string& entry,
+                                       const Form& form, ThreadTeam& team, Int cache_bytes) {
+  return std::make_unique<CpuChain>(binary, entry, form, team, cache_bytes);
+}
+
+}  // namespace gridloomd
