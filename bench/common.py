@@ -25,6 +25,14 @@ SIZES: dict[str, dict[str, Size]] = {
         "small_loop": Size((256, 256), 10000),
         "cg": Size((4096, 4096), 200),
         "options": Size((1 << 28,)),
+        "gray_scott": Size((10007, 9001), 61),
+        "fdtd": Size((7919, 8009), 83),
+        "life": Size((12011, 10007), 97),
+        "acoustic2d": Size((9001, 7001), 53),
+        "smooth": Size((6007, 5003), 71),
+        "box3d": Size((401, 397, 509), 31),
+        "acoustic3d": Size((433, 389, 467), 29),
+        "advect3d": Size((383, 419, 353), 37),
     },
     "cpu": {
         "triad": Size((1 << 26,)),
@@ -41,8 +49,8 @@ SIZES: dict[str, dict[str, Size]] = {
 def median_ms(launch: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
     """The median wall time of seven warm runs.
 
-    A call shorter than 5 ms is queued ten times before the wait, so that the wait's own cost is not
-    what gets measured.
+    A short call is queued for about 100 ms before the wait, so that the wait's own cost is not what
+    gets measured.
     """
 
     def ms_per_call(calls: int) -> float:
@@ -53,13 +61,13 @@ def median_ms(launch: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
         return 1e3 * (time.perf_counter() - start) / calls
 
     ms_per_call(2)
-    calls = 10 if ms_per_call(1) < 5 else 1
+    calls = max(1, round(100 / ms_per_call(1)))
     ms_per_call(calls)
     return statistics.median(ms_per_call(calls) for _ in range(7))
 
 
-# The formulas take NumPy, JAX, PyTorch or CuPy arrays. `pad` adds one zero on each side.
-Pad = Callable[[Any], Any]
+# The formulas take NumPy, JAX, PyTorch or CuPy arrays. pad(u, width=1, mode="constant") is NumPy's.
+Pad = Callable[..., Any]
 
 
 def laplace(p: Any) -> Any:

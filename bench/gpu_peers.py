@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from common import SIZES, Size, call_value, cg_step, heat_step, median_ms, wave_step
+from stencils import STENCILS
 
 Launch = Callable[[], Any]
 
@@ -36,12 +37,18 @@ class Peer(abc.ABC):
     def loop(self, steps: int, step: Callable[..., Any], *state: Any) -> Launch | None:
         return None
 
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.astype(dtype)
+
     def total(self, x: Any) -> Launch:
         return lambda: x.sum()
 
     def prepare(self, workload: str) -> Launch | None:
         size = SIZES["cuda"][workload]
         single, double = (functools.partial(self.random, size, t) for t in ("float32", "float64"))
+        if stencil := STENCILS.get(workload):
+            fields = (self.cast(top * single(), stencil.dtype) for top in stencil.tops)
+            return self.loop(size.steps, stencil.step, *fields)
         match workload:
             case "triad":
                 return self.compiled(lambda b, c: b + 0.4 * c, double(), double())
@@ -84,7 +91,7 @@ class Jax(Peer):
 
     def loop(self, steps: int, step: Callable[..., Any], *state: Any) -> Launch:
         def body(_: Any, arrays: Any) -> Any:
-            return step(lambda u, width=1: self.xp.pad(u, width), *arrays)
+            return step(lambda u, width=1, mode="constant": self.xp.pad(u, width, mode), *arrays)
 
         return self.compiled(lambda *s: self.jax.lax.fori_loop(0, steps, body, s, unroll=2), *state)
 
@@ -99,6 +106,9 @@ class Torch(Peer):
     def random(self, size: Size, dtype: str) -> Any:
         return self.xp.rand(size.shape, dtype=getattr(self.xp, dtype))
 
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.to(getattr(self.xp, dtype))
+
     def wait(self, result: Any) -> None:
         self.xp.cuda.synchronize()
 
@@ -109,8 +119,9 @@ class Torch(Peer):
         torch = self.xp
         torch.compiler.reset()
 
-        def pad(u: Any, width: int = 1) -> Any:
-            return torch.nn.functional.pad(u, (width, width) * u.ndim)
+        def pad(u: Any, width: int = 1, mode: str = "constant") -> Any:
+            name = {"constant": "constant", "wrap": "circular", "edge": "replicate"}[mode]
+            return torch.nn.functional.pad(u[None], (width, width) * u.ndim, name)[0]
 
         fused = torch.compile(lambda *arrays: step(pad, *arrays), dynamic=False)
         fused(*fused(*state))

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import service_costs
-from common import SIZES, median_ms
+from common import SIZES, Size, median_ms
 from gpu_peers import PEERS
 from workloads import WORKLOADS
 
@@ -42,9 +42,15 @@ def time_gpu_peers(workloads: list[str], peers: list[str]) -> Times:
     return times
 
 
+def time_ours(name: str, size: Size) -> float:
+    # The queued calls of a single pass would otherwise be fused with each other.
+    gl.tune(depth=1 if size.steps == 1 else 0)
+    return median_ms(WORKLOADS[name](size), lambda _: gl.sync())
+
+
 def compare(device: str, workloads: list[str], peers: list[str], ranks: int) -> None:
     with gl.local(ranks, device):
-        ours = {name: median_ms(WORKLOADS[name](SIZES[device][name]), lambda _: gl.sync()) for name in workloads}
+        ours = {name: time_ours(name, SIZES[device][name]) for name in workloads}
     if device == "cuda":
         theirs = time_gpu_peers(workloads, peers)
     else:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from common import Size, call_value, cg_step, heat_step, wave_step
+from stencils import STENCILS, Stencil
 
 import gridloom as gl
 
@@ -15,12 +17,12 @@ Launch = Callable[[], Any]
 
 SOURCE = """
 template <class T, int N>
-void noise(Index<N> i, Out<T> y, uint64_t seed, T low, T high) {
+void noise(Index<N> i, Out<T> y, uint64_t seed, double low, double high) {
   uint64_t h = seed;
   for (int axis = 0; axis < N; ++axis) h = h * i.extent(axis) + i[axis];
   h = (h ^ h >> 30) * 0xbf58476d1ce4e5b9;
   h = (h ^ h >> 27) * 0x94d049bb133111eb;
-  y = low + (high - low) * T((h ^ h >> 31) >> 40) / (1 << 24);
+  y = T(low + (high - low) * ((h ^ h >> 31) >> 40) / (1 << 24));
 }
 
 void triad(Out<double> a, double b, double c) { a = b + 0.4 * c; }
@@ -64,13 +66,13 @@ def kernel(name: str) -> gl.Kernel:
 
 def random(size: Size, dtype: str, seed: int = 1, low: float = 0, high: float = 1) -> gl.Array:
     array = gl.zeros(size.shape, dtype)
-    cpp_type = {"float32": "float", "float64": "double"}[dtype]
+    cpp_type = {"float32": "float", "float64": "double", "uint8": "uint8_t"}[dtype]
     kernel(f"noise<{cpp_type}, {array.ndim}>")(array, seed, low, high)
     return array
 
 
-def zero_pad(u: Any, width: int = 1) -> Any:
-    return np.pad(u, width)
+def numpy_pad(u: Any, width: int = 1, mode: Any = "constant") -> Any:
+    return np.pad(u, width, mode)
 
 
 def checked_stencil(
@@ -79,8 +81,9 @@ def checked_stencil(
     step: Callable[..., Any],
     size: Size,
     reach: int = 1,
+    wraps: bool = False,
 ) -> Launch:
-    """Runs once, and compares the bits in two corners and at the centre with NumPy's.
+    """Runs once, and compares the bits with NumPy's at the centre and, unless it wraps, in corners.
 
     A patch is cut out with all that it depends on. `launch` returns the new state.
     """
@@ -88,13 +91,13 @@ def checked_stencil(
     width = 2 * depth + 40 if len(size.shape) < 3 else depth + 24
     centre = [(n - width) // 2 for n in size.shape]
     starts = [[0] * len(size.shape), [n - width for n in size.shape]]
-    starts += [centre] if width > 2 * depth else []
+    starts = [centre] if wraps else starts + [centre] * (width > 2 * depth)
     boxes = [tuple(slice(max(s, 0), s + width) for s in start) for start in starts]
     patches = [tuple(np.asarray(array[box]) for array in state) for box in boxes]
     results = launch()
     for box, patch in zip(boxes, patches, strict=True):
         for _ in range(size.steps):
-            patch = step(zero_pad, *patch)
+            patch = step(numpy_pad, *patch)
         valid = tuple(
             slice(depth if cut.start > 0 else 0, -depth if cut.stop < n else None)
             for cut, n in zip(box, size.shape, strict=True)
@@ -190,7 +193,7 @@ def cg(size: Size) -> Launch:
     values = np.asarray(b)
     state = (0 * values, values, values, (values * values).sum())
     for _ in range(5):
-        state = cg_step(zero_pad, *state)
+        state = cg_step(numpy_pad, *state)
     np.testing.assert_allclose(solve(b, 5), state[0], rtol=1e-9)
     return lambda: solve(b, size.steps)
 
@@ -207,6 +210,17 @@ def options(size: Size) -> Launch:
     return lambda: run(*arrays, result)
 
 
+def stencil(program: Stencil, size: Size) -> Launch:
+    state = [random(size, program.dtype, seed, 0, top) for seed, top in enumerate(program.tops)]
+
+    def launch() -> list[gl.Array]:
+        final = gl.repeat(size.steps, functools.partial(program.body, gl), *state)
+        state[:] = final if isinstance(final, tuple) else [final]
+        return state
+
+    return checked_stencil(launch, state, program.step, size, program.reach, program.wraps)
+
+
 WORKLOADS: dict[str, Callable[[Size], Launch]] = {
     "triad": triad,
     "sum": total,
@@ -218,4 +232,5 @@ WORKLOADS: dict[str, Callable[[Size], Launch]] = {
     "small_loop": heat,
     "cg": cg,
     "options": options,
+    **{name: functools.partial(stencil, program) for name, program in STENCILS.items()},
 }

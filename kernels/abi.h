@@ -78,12 +78,12 @@ struct Loops {
   bool stepped;         // whether Header::step may differ from 1
   int march;            // GPU: the axis along which a thread takes several points
   int unroll;           // GPU: how many
- int pack;  // GPU: how many of them lie side by side, if Header::packed
+  int pack;             // GPU: how many of them lie side by side, if Header::packed
 };
 
 // An array takes these words of a pass's arguments, from its field's first.
-inline constexpr int read_word = 0;    // the address of position 0, to read
-inline constexpr int write_word = 1;   // and to write
+inline constexpr int read_word = 0;   // the address of position 0, to read
+inline constexpr int write_word = 1;  // and to write
 // Then one stride per axis, in bytes, for reading; then as many for writing, or Near's constant.
 inline constexpr int stride_word = 2;
 inline constexpr int scalar_words = 2;
@@ -102,12 +102,12 @@ struct StreamShape {
   int along[stream_axes];  // the range's axis, or -1
   bool periodic[stream_axes];
   int thread_rows, thread_columns;
-  int warps;       // per block
-  int unroll;      // ticks per round of the loop
+  int warps;           // per block
+  int unroll;          // ticks per round of the loop
   bool has_calm_loop;  // a second copy of the loop, for tiles far from all edges
- int ahead;       // planes of each input that are on their way from memory
-  int first_tick;  // relative to a chunk's first plane
-  int last_tick;   // and to its last
+  int ahead;           // planes of each input that are on their way from memory
+  int first_tick;      // relative to a chunk's first plane
+  int last_tick;       // and to its last
 };
 
 struct ValueShape {
@@ -155,7 +155,7 @@ struct Tiling {
   Span own;       // what this worker stores
   Span readable;  // its shard and halo
   Span calm;      // where no edge, nor the end of a call's range, is within reach
-  int pitch;  // what each tile stores
+  int pitch;      // what each tile stores
   int margin;     // at a tile's start, whose results are not valid
   int tiles;
 };

@@ -49,7 +49,8 @@ struct Neighbourhood;
 template <class T, int... Radius>
 struct Near {
   static constexpr int axes = sizeof...(Radius);
-  static_assert(axes >= 1 && axes <= abi::max_axes, "Near takes one radius for each of 1 to 6 axes");
+  static_assert(axes >= 1 && axes <= abi::max_axes,
+                "Near takes one radius for each of 1 to 6 axes");
   static_assert(((Radius >= 0) && ...), "a radius cannot be negative");
 
   Neighbourhood<Bare<T>, axes> around;

@@ -72,7 +72,8 @@ struct Number {};
 // Calls action(Number<0>{}) to action(Number<N - 1>{}).
 template <int N>
 GRIDLOOM_INLINE void each(auto action) {
-  [&]<int... I>(Sequence<I...>) { (action(Number<I>{}), ...); }(UpTo<N>{});
+  [&]<int... I>(Sequence<I...>) { (action(Number<I>{}), ...); }
+  (UpTo<N>{});
 }
 
 // Lets a kernel take any of our parameter types by reference.

@@ -2,14 +2,14 @@
 //
 // The chain is a list of stages, each a kernel call, that read and make values: versions of arrays.
 // A tile spans rows and columns, and streams along the planes. In each tick it loads one plane of
-// each input, and each stage makes one plane of its results, lagging far enough behind for the planes
-// that it reads to exist. Only inputs and final results touch memory; a thread keeps the last few
-// planes of every value, for its own small patch of the tile, in registers. It gets its neighbours'
-// columns by shuffles and their rows through shared memory.
+// each input, and each stage makes one plane of its results, lagging far enough behind for the
+// planes that it reads to exist. Only inputs and final results touch memory; a thread keeps the
+// last few planes of every value, for its own small patch of the tile, in registers. It gets its
+// neighbours' columns by shuffles and their rows through shared memory.
 //
-// Results go wrong from the tile's border inwards, by each stage's reach, so tiles overlap and store
-// only their middle. Kernels thus run on values that are not real, and the planner admits only those
-// that cannot fault, print, loop or index memory.
+// Results go wrong from the tile's border inwards, by each stage's reach, so tiles overlap and
+// store only their middle. Kernels thus run on values that are not real, and the planner admits
+// only those that cannot fault, print, loop or index memory.
 //
 // A 2-D range has no rows, and each warp is a tile of its own. A small one has no planes instead:
 // its tiles stay in registers from the first stage to the last. A 1-D range has only columns.
@@ -52,7 +52,7 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
     const bool has_tile = this->find_place();
 #if __CUDA_ARCH__ >= 900
     // This pass may have been started before the one before it has ended.
-    if (header.packed) asm volatile("griddepcontrol.launch_dependents;");
+
     asm volatile("griddepcontrol.wait;" : : : "memory");
 #endif
     if (!has_tile) return;
@@ -71,21 +71,23 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
     } else if constexpr (!Shape.has_calm_loop) {
       loop<false>();
     } else {
-      const bool is_near_edge = this->is_near_edge(first - Shape.last_tick) || this->is_near_edge(end());
+      const bool is_near_edge =
+          this->is_near_edge(first - Shape.last_tick) || this->is_near_edge(end());
       is_near_edge ? loop<false>() : loop<true>();
     }
   }
 
   GRIDLOOM_INLINE int end() const { return chunk.high + Shape.last_tick; }
 
-  // `Calm` says that nothing in it is near an edge. Unrolling lets the compiler rename registers where
-  // it would otherwise move whole planes.
+  // `Calm` says that nothing in it is near an edge. Unrolling lets the compiler rename registers
+  // where it would otherwise move whole planes.
   template <bool Calm>
   GRIDLOOM_INLINE void loop() {
 #pragma unroll 1
     for (int tick = chunk.low + Shape.first_tick; tick < end(); tick += Shape.unroll) {
       GRIDLOOM_UNROLL
-      for (int phase = 0; phase < Shape.unroll; ++phase) advance<Calm>(tick + phase, phase % Shape.ahead);
+      for (int phase = 0; phase < Shape.unroll; ++phase)
+        advance<Calm>(tick + phase, phase % Shape.ahead);
     }
   }
 
@@ -114,12 +116,14 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
   template <int V>
   GRIDLOOM_INLINE void fetch(int tick, int slot) {
     const int plane = tick - ValueAt<V>::shape.lag;
-    const bool is_needed = !has_planes || (within(plane, header.tiling[abi::planes].readable) & (tick < end()));
+    const bool is_needed =
+        !has_planes || (within(plane, header.tiling[abi::planes].readable) & (tick < end()));
     auto& value = get<V>(planes);
-    value.source.next(*this, is_needed ? this->readable : 0, [&]<class T, int N>(Pack<T, N> pack, int r, int c) {
-      GRIDLOOM_UNROLL
-      for (int i = 0; i < N; ++i) value.ahead[slot][r][c + i] = pack.at[i];
-    });
+    value.source.next(*this, is_needed ? this->readable : 0,
+                      [&]<class T, int N>(Pack<T, N> pack, int r, int c) {
+                        GRIDLOOM_UNROLL
+                        for (int i = 0; i < N; ++i) value.ahead[slot][r][c + i] = pack.at[i];
+                      });
   }
 
   // Completes a value's newest plane, and passes it on.
@@ -130,9 +134,9 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
       auto& cells = get<V>(planes).aged[0];
       const int plane = tick - shape.lag;
       if constexpr (shape.store_word >= 0) {
-        get<V>(planes).target.next(*this, within(plane, chunk) ? this->kept : 0, [&]<class P>(P& pack, int r, int c) {
-          pack = from_bytes<P>(&cells[r][c]);
-        });
+        get<V>(planes).target.next(
+            *this, within(plane, chunk) ? this->kept : 0,
+            [&]<class P>(P& pack, int r, int c) { pack = from_bytes<P>(&cells[r][c]); });
       }
       if constexpr (!Calm && shape.fill_word >= 0) {
         rarely(this->is_near_edge(plane), [&] { this->template fill<shape>(cells, plane); });
@@ -151,7 +155,8 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
       for_cells<R, C>([&](int r, int c) {
         Kernel(lvalue(get<I>(operands).bind(*this, Spot<Shape, Of>{*this, plane, r, c}))...);
       });
-    }(UpTo<sizeof...(Uses)>{});
+    }
+    (UpTo<sizeof...(Uses)>{});
     if constexpr (!Calm && Of.partial) {
       rarely(this->is_near_edge(plane), [&] { (restore<Of, Uses>(plane), ...); });
     }
@@ -179,8 +184,8 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
 
 }  // namespace gridloom
 
-#define GRIDLOOM_STREAM_ENTRY(name, Stream, threads, blocks)             \
-  GRIDLOOM_EXPORT void __launch_bounds__(threads, blocks)                \
-      name(const __grid_constant__ Stream::Arguments given) {            \
-    Stream{{given.header, given.words}}.run();                           \
+#define GRIDLOOM_STREAM_ENTRY(name, Stream, threads, blocks)  \
+  GRIDLOOM_EXPORT void __launch_bounds__(threads, blocks)     \
+      name(const __grid_constant__ Stream::Arguments given) { \
+    Stream{{given.header, given.words}}.run();                \
   }

@@ -7,7 +7,8 @@
 
 namespace gridloom {
 
-// Near reads an array in registers, with constant offsets. The probe has shown that none is too far.
+// Near reads an array in registers, with constant offsets. The probe has shown that none is too
+// far.
 template <class T, int Axes>
 struct Neighbourhood {
   const T* centre;
@@ -15,7 +16,10 @@ struct Neighbourhood {
 
   GRIDLOOM_INLINE void fail(Position<Axes>) const {}
   GRIDLOOM_INLINE T read(Position<Axes> offset) const {
-    return [&]<int... A>(Sequence<A...>) { return centre[(... + (int(offset.at[A]) * strides[A]))]; }(UpTo<Axes>{});
+    return [&]<int... A>(Sequence<A...>) {
+      return centre[(... + (int(offset.at[A]) * strides[A]))];
+    }
+    (UpTo<Axes>{});
   }
 };
 
@@ -23,8 +27,9 @@ constexpr bool mirrors(abi::Edge rule) {
   return rule == abi::Edge::edge || rule == abi::Edge::reflect || rule == abi::Edge::symmetric;
 }
 
-// Replaces the cells of a line that lie beyond an edge by their mirror images. `first` is the position
-// of cell 0, and `Below` and `Above` are how many cells the line has around the patch's own.
+// Replaces the cells of a line that lie beyond an edge by their mirror images. `first` is the
+// position of cell 0, and `Below` and `Above` are how many cells the line has around the patch's
+// own.
 template <abi::Edge Rule, int Length, int Below, int Above>
 GRIDLOOM_INLINE void mirror(auto cell, int first, int extent) {
   using enum abi::Edge;
@@ -33,7 +38,8 @@ GRIDLOOM_INLINE void mirror(auto cell, int first, int extent) {
       const int inward = Rule == edge ? 0 : Rule == reflect ? n + 1 : n;
       const auto replace = [&](bool is_edge, int direction) {
         const int to = last_inside + direction * (n + 1), from = last_inside - direction * inward;
-        if (lesser(to, from) >= 0 && greater(to, from) < Length) cell(to) = is_edge ? cell(from) : cell(to);
+        if (lesser(to, from) >= 0 && greater(to, from) < Length)
+          cell(to) = is_edge ? cell(from) : cell(to);
       };
       if (n < Below && last_inside < Length - Above) replace(first + last_inside == 0, -1);
       if (n < Above && last_inside >= Below) replace(first + last_inside == extent - 1, 1);
@@ -41,14 +47,16 @@ GRIDLOOM_INLINE void mirror(auto cell, int first, int extent) {
   }
 }
 
-// The cells of a value that a patch's points read. The compiler drops those that the kernel does not.
+// The cells of a value that a patch's points read. The compiler drops those that the kernel does
+// not.
 template <class Stream, abi::StageShape Of, abi::UseShape Use, bool Calm>
 struct Surroundings {
   using Value = typename Stream::template ValueAt<Use.value>;
   using T = typename Value::T;
   static constexpr abi::ValueShape shape = Value::shape;
   static constexpr int R = Stream::R, C = Stream::C;
-  static constexpr int P0 = Use.below[abi::planes], R0 = Use.below[abi::rows], C0 = Use.below[abi::columns];
+  static constexpr int P0 = Use.below[abi::planes], R0 = Use.below[abi::rows],
+                       C0 = Use.below[abi::columns];
   static constexpr int depth = P0 + 1 + Use.above[abi::planes];
   static constexpr int height = R0 + R + Use.above[abi::rows];
   static constexpr int width = C0 + C + Use.above[abi::columns];
@@ -56,33 +64,37 @@ struct Surroundings {
   T cells[depth][height][width];
 
   GRIDLOOM_INLINE void prepare(Stream& stream, int plane) {
-    for_cells<depth, height>([&](int p, int line) { gather(stream, plane, p - P0, line - R0, cells[p][line]); });
-    if constexpr (!Calm && mirrors(Use.edges[0]) + mirrors(Use.edges[1]) + mirrors(Use.edges[2]) > 0) {
+    for_cells<depth, height>(
+        [&](int p, int line) { gather(stream, plane, p - P0, line - R0, cells[p][line]); });
+    if constexpr (!Calm &&
+                  mirrors(Use.edges[0]) + mirrors(Use.edges[1]) + mirrors(Use.edges[2]) > 0) {
       rarely(stream.is_near_edge(plane), [&] { apply_edges(stream, plane); });
     }
   }
 
   GRIDLOOM_INLINE void apply_edges(const Stream& stream, int plane) {
-      const auto extent = [&](int axis) { return stream.header.tiling[axis].extent; };
-      for_cells<depth, height>([&](int p, int r) {
-        mirror<Use.edges[abi::columns], width, C0, width - C0 - C>(
-            [&](int c) -> T& { return cells[p][r][c]; }, stream.column - C0, extent(abi::columns));
-      });
-      for_cells<depth, width>([&](int p, int c) {
-        mirror<Use.edges[abi::rows], height, R0, height - R0 - R>(
-            [&](int r) -> T& { return cells[p][r][c]; }, stream.row - R0, extent(abi::rows));
-      });
-      for_cells<height, width>([&](int r, int c) {
-        mirror<Use.edges[abi::planes], depth, P0, depth - P0 - 1>(
-            [&](int p) -> T& { return cells[p][r][c]; }, plane - P0, extent(abi::planes));
-      });
+    const auto extent = [&](int axis) { return stream.header.tiling[axis].extent; };
+    for_cells<depth, height>([&](int p, int r) {
+      mirror<Use.edges[abi::columns], width, C0, width - C0 - C>(
+          [&](int c) -> T& { return cells[p][r][c]; }, stream.column - C0, extent(abi::columns));
+    });
+    for_cells<depth, width>([&](int p, int c) {
+      mirror<Use.edges[abi::rows], height, R0, height - R0 - R>(
+          [&](int r) -> T& { return cells[p][r][c]; }, stream.row - R0, extent(abi::rows));
+    });
+    for_cells<height, width>([&](int r, int c) {
+      mirror<Use.edges[abi::planes], depth, P0, depth - P0 - 1>(
+          [&](int p) -> T& { return cells[p][r][c]; }, plane - P0, extent(abi::planes));
+    });
   }
 
   // Row r of the plane at this offset, with the neighbouring lanes' cells at its ends.
-  static GRIDLOOM_INLINE void gather(Stream& stream, int plane, int offset, int r, T (&line)[width]) {
+  static GRIDLOOM_INLINE void gather(Stream& stream, int plane, int offset, int r,
+                                     T (&line)[width]) {
     Pack<T, C> own;
     const bool is_own_row = r >= 0 && r < R;
-    if (is_own_row) own = from_bytes<Pack<T, C>>(stream.template plane_of<Use.value>(Of.lag - offset)[r]);
+    if (is_own_row)
+      own = from_bytes<Pack<T, C>>(stream.template plane_of<Use.value>(Of.lag - offset)[r]);
     if constexpr (shape.slots > 0) {
       if (!is_own_row) own = stream.template shared_row<shape, T>(plane + offset, r);
     }
@@ -98,7 +110,8 @@ struct Unprepared {
   GRIDLOOM_INLINE void prepare(auto&, int) {}
 };
 
-template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm, abi::UseKind = Use.kind>
+template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm,
+          abi::UseKind = Use.kind>
 struct Operand;
 
 template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm>
@@ -112,7 +125,8 @@ template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Cal
 struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::index> : Unprepared {
   GRIDLOOM_INLINE P bind(Stream& stream, const auto& spot) {
     using Extents = decltype(P::extents);
-    const Word* const extents = stream.words + Of.place_word + abi::place_extent * sizeof(Extents) / sizeof(Int);
+    const Word* const extents =
+        stream.words + Of.place_word + abi::place_extent * sizeof(Extents) / sizeof(Int);
     return {{0, 0, spot.point()}, from_bytes<Extents>(extents)};
   }
 };
@@ -127,7 +141,8 @@ struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::broadcast> : Unprepared {
       if (Use.edges[axis] == abi::Edge::open) continue;  // it repeats
       const int at = lesser(greater(spot.position(axis), spot.place(abi::place_low, axis)),
                             spot.place(abi::place_high, axis) - 1);
-      address += (at - spot.place(abi::place_origin, axis)) * stream.word_on(Use.word + abi::stride_word, axis);
+      address += (at - spot.place(abi::place_origin, axis)) *
+                 stream.word_on(Use.word + abi::stride_word, axis);
     }
     return *reinterpret_cast<const P*>(address);
   }
@@ -135,18 +150,23 @@ struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::broadcast> : Unprepared {
 
 // One element, which a shifted view may take from a neighbour.
 template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm>
-struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::point> : Surroundings<Stream, Of, Use, Calm> {
-  GRIDLOOM_INLINE P bind(Stream&, const auto& spot) { return from_bits<P>(this->cells[0][spot.r][spot.c]); }
+struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::point>
+    : Surroundings<Stream, Of, Use, Calm> {
+  GRIDLOOM_INLINE P bind(Stream&, const auto& spot) {
+    return from_bits<P>(this->cells[0][spot.r][spot.c]);
+  }
 };
 
 template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm>
-struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::window> : Surroundings<Stream, Of, Use, Calm> {
+struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::window>
+    : Surroundings<Stream, Of, Use, Calm> {
   GRIDLOOM_INLINE P bind(Stream&, const auto& spot) {
     using Cells = Surroundings<Stream, Of, Use, Calm>;
     auto& cells = this->cells;
     using T = typename ElementOf<P>::type;
     P near{{reinterpret_cast<const T*>(&cells[Cells::P0][Cells::R0 + spot.r][Cells::C0 + spot.c])}};
-    if constexpr (Stream::along(abi::planes) >= 0) near.around.strides[0] = Cells::height * Cells::width;
+    if constexpr (Stream::along(abi::planes) >= 0)
+      near.around.strides[0] = Cells::height * Cells::width;
     if constexpr (Stream::along(abi::rows) >= 0) near.around.strides[P::axes - 2] = Cells::width;
     near.around.strides[P::axes - 1] = 1;
     return near;
@@ -154,12 +174,14 @@ struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::window> : Surroundings<St
 };
 
 // `T&` and `Out<T>`.
-template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm, abi::UseKind Kind>
+template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm,
+          abi::UseKind Kind>
 struct Operand : Unprepared {
   GRIDLOOM_INLINE decltype(auto) bind(Stream& stream, const auto& spot) {
     auto& result = stream.template plane_of<Use.result>(Of.lag)[spot.r][spot.c];
     if constexpr (Kind == abi::UseKind::update && Use.value >= 0) {
-      result = from_bits<Bare<decltype(result)>>(stream.template plane_of<Use.value>(Of.lag)[spot.r][spot.c]);
+      result = from_bits<Bare<decltype(result)>>(
+          stream.template plane_of<Use.value>(Of.lag)[spot.r][spot.c]);
     } else {
       result = zero<Bare<decltype(result)>>();
     }

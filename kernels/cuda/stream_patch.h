@@ -1,4 +1,5 @@
-// One thread's patch of a streaming tile: where it lies, and its ways to memory and to other threads.
+// One thread's patch of a streaming tile: where it lies, and its ways to memory and to other
+// threads.
 #pragma once
 
 #include "kernels/pass/fields.h"
@@ -35,16 +36,18 @@ GRIDLOOM_INLINE void rarely(bool condition, auto action) {
   }
 }
 
-// The value that the thread `distance` lanes on has. Unlike the intrinsics, this is not volatile, so
-// the compiler drops it where the kernel does not read that neighbour.
+// The value that the thread `distance` lanes on has. Unlike the intrinsics, this is not volatile,
+// so the compiler drops it where the kernel does not read that neighbour.
 template <class T>
 GRIDLOOM_INLINE T from_lane(int distance, const T& value) {
   int parts[(sizeof(T) + 3) / 4] = {};
   memcpy(parts, &value, sizeof value);
   GRIDLOOM_UNROLL
   for (int& part : parts) {
-    if (distance < 0) asm("shfl.sync.up.b32 %0, %1, %2, 0, -1;" : "=r"(part) : "r"(part), "r"(-distance));
-    if (distance > 0) asm("shfl.sync.down.b32 %0, %1, %2, 31, -1;" : "=r"(part) : "r"(part), "r"(distance));
+    if (distance < 0)
+      asm("shfl.sync.up.b32 %0, %1, %2, 0, -1;" : "=r"(part) : "r"(part), "r"(-distance));
+    if (distance > 0)
+      asm("shfl.sync.down.b32 %0, %1, %2, 31, -1;" : "=r"(part) : "r"(part), "r"(distance));
   }
   return from_bytes<T>(parts);
 }
@@ -54,7 +57,8 @@ extern __shared__ __align__(16) char shared_rows[];
 template <abi::StreamShape Shape>
 struct Patch {
   static constexpr int R = Shape.thread_rows, C = Shape.thread_columns;
-  static constexpr bool has_planes = Shape.along[abi::planes] >= 0, has_rows = Shape.along[abi::rows] >= 0;
+  static constexpr bool has_planes = Shape.along[abi::planes] >= 0,
+                        has_rows = Shape.along[abi::rows] >= 0;
   static constexpr int tile_rows = has_rows ? R * Shape.warps : 1, tile_columns = 32 * C;
   // Elements of one access.
   template <class T>
@@ -75,7 +79,8 @@ struct Patch {
   GRIDLOOM_INLINE Cells cells_where(auto holds) const {
     Cells cells = 0;
     for_cells<R, C>([&](int r, int c) {
-      cells |= Cells((!has_rows || holds(abi::rows, row + r)) & holds(abi::columns, column + c)) << (r * C + c);
+      cells |= Cells((!has_rows || holds(abi::rows, row + r)) & holds(abi::columns, column + c))
+               << (r * C + c);
     });
     return cells;
   }
@@ -99,10 +104,13 @@ struct Patch {
     chunk = has_planes ? middle[abi::planes] : abi::Span{0, 1};
     row = has_rows ? first[abi::rows] + warp * R : 0;
     column = first[abi::columns] + lane * C;
-    readable = remembered(cells_where([&](int axis, int at) { return within(at, header.tiling[axis].readable); }));
+    readable = remembered(
+        cells_where([&](int axis, int at) { return within(at, header.tiling[axis].readable); }));
     kept = remembered(cells_where([&](int axis, int at) { return within(at, middle[axis]); }));
-    const abi::Span rows = header.tiling[abi::rows].calm, columns = header.tiling[abi::columns].calm;
-    is_calm = first[abi::columns] >= columns.low && first[abi::columns] + tile_columns <= columns.high &&
+    const abi::Span rows = header.tiling[abi::rows].calm,
+                    columns = header.tiling[abi::columns].calm;
+    is_calm = first[abi::columns] >= columns.low &&
+              first[abi::columns] + tile_columns <= columns.high &&
               (!has_rows || (row >= rows.low && row + R <= rows.high));
     return tile == 0;
   }
@@ -119,12 +127,15 @@ struct Patch {
   // Goes through an array's planes, one with each call of next().
   template <class T, int Word0, int Which>
   struct Cursor {
-    static constexpr int strides = Word0 + abi::stride_word + (Which == abi::write_word ? Shape.axes : 0);
+    static constexpr int strides =
+        Word0 + abi::stride_word + (Which == abi::write_word ? Shape.axes : 0);
     char* first;
 
     GRIDLOOM_INLINE void start(const Patch& patch, int plane) {
-      first = remembered(reinterpret_cast<char*>(patch.words[Word0 + Which]) + plane * patch.word_on(strides, abi::planes) +
-                         patch.row * patch.word_on(strides, abi::rows) + patch.column * Int{sizeof(T)});
+      first =
+          remembered(reinterpret_cast<char*>(patch.words[Word0 + Which]) +
+                     plane * patch.word_on(strides, abi::planes) +
+                     patch.row * patch.word_on(strides, abi::rows) + patch.column * Int{sizeof(T)});
     }
 
     // Calls move(pack, r, c) for each pack with any of these cells. It may stick out of a row at
@@ -134,7 +145,8 @@ struct Patch {
         const int c = p * pack<T>;
         char* const address = first + r * patch.word_on(strides, abi::rows) + c * sizeof(T);
         __builtin_assume(__isGlobal(address));
-        if (cells >> (r * C + c) & ((1U << pack<T>)-1)) move(*reinterpret_cast<Pack<T, pack<T>>*>(address), r, c);
+        if (cells >> (r * C + c) & ((1U << pack<T>)-1))
+          move(*reinterpret_cast<Pack<T, pack<T>>*>(address), r, c);
       });
       first += patch.word_on(strides, abi::planes);
     }
@@ -147,7 +159,8 @@ struct Patch {
       return Of.filled[axis] && unsigned(at) >= unsigned(header.tiling[axis].extent);
     };
     for_cells<R, C>([&](int r, int c) {
-      const bool outside = beyond(abi::planes, plane) | beyond(abi::rows, row + r) | beyond(abi::columns, column + c);
+      const bool outside = beyond(abi::planes, plane) | beyond(abi::rows, row + r) |
+                           beyond(abi::columns, column + c);
       cells[r][c] = outside ? fill_at<T>(words + Of.fill_word) : cells[r][c];
     });
   }
@@ -158,7 +171,8 @@ struct Patch {
     constexpr int height = Of.rim_below + tile_rows + Of.rim_above;
     const int slot = unsigned(plane + Of.slots * 1024) % Of.slots;
     const int line = slot * height + Of.rim_below + threadIdx.x / 32 * R + r;
-    return reinterpret_cast<Pack<T, C>*>(shared_rows + Of.shared_offset)[line * 32 + threadIdx.x % 32];
+    return reinterpret_cast<Pack<T, C>*>(shared_rows +
+                                         Of.shared_offset)[line * 32 + threadIdx.x % 32];
   }
 
   template <abi::ValueShape Of, class T>
@@ -183,7 +197,9 @@ struct Spot {
 
   // Of the element that a periodic image stands for.
   GRIDLOOM_INLINE int position(int axis) const {
-    const int at = axis == abi::planes ? plane : axis == abi::rows ? patch.row + r : patch.column + c;
+    const int at = axis == abi::planes ? plane
+                   : axis == abi::rows ? patch.row + r
+                                       : patch.column + c;
     if (!Shape.periodic[axis]) return at;
     const int extent = patch.header.tiling[axis].extent;
     return at < 0 ? at + extent : at >= extent ? at - extent : at;
@@ -204,7 +220,8 @@ struct Spot {
     Position<Shape.axes> point;
     GRIDLOOM_UNROLL
     for (int axis = 0; axis < abi::stream_axes; ++axis) {
-      if (Shape.along[axis] >= 0) point.at[Shape.along[axis]] = position(axis) - place(abi::place_origin, axis);
+      if (Shape.along[axis] >= 0)
+        point.at[Shape.along[axis]] = position(axis) - place(abi::place_origin, axis);
     }
     return point;
   }

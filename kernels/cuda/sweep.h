@@ -128,7 +128,8 @@ struct Sweep {
     constexpr int pack = Pass::pack;
     typename Pass::Registers held[unroll];
     const auto point = [&](int n) {
-      return typename Pass::template Point<true>{header, words, where, n / pack * pack * gap() + n % pack};
+      return typename Pass::template Point<true>{header, words, where,
+                                                 n / pack * pack * gap() + n % pack};
     };
     const auto each_pack = [&](auto action) {
       each<Pass::fields>([&]<int I>(Number<I> field) {

@@ -64,7 +64,7 @@ struct Passive {
   using Total = Nothing;
   static constexpr bool accumulates = false;
   static constexpr bool is_element = false;
- static constexpr bool is_window = false;
+  static constexpr bool is_window = false;
   static constexpr int radius(int) { return 0; }
   static GRIDLOOM_INLINE void load(auto&, const auto&) {}
   static GRIDLOOM_INLINE void store(auto&, const auto&) {}
@@ -130,7 +130,8 @@ struct Element : Passive {
   template <int N>
   static GRIDLOOM_INLINE void load_pack(Pack<T, N>& held, const auto& visit) {
     if constexpr (Start == abi::Start::load && Known == abi::Stride::unit) {
-      held = *reinterpret_cast<Pack<T, N>*>(visit.template address<T, Known>(Word0, abi::read_word));
+      held =
+          *reinterpret_cast<Pack<T, N>*>(visit.template address<T, Known>(Word0, abi::read_word));
     } else {
       load(held.at[0], visit);
       GRIDLOOM_UNROLL
@@ -140,7 +141,8 @@ struct Element : Passive {
   template <int N>
   static GRIDLOOM_INLINE void store_pack(const Pack<T, N>& held, const auto& visit) {
     if constexpr (Stores) {
-      *reinterpret_cast<Pack<T, N>*>(visit.template address<T, Known>(Word0, abi::write_word)) = held;
+      *reinterpret_cast<Pack<T, N>*>(visit.template address<T, Known>(Word0, abi::write_word)) =
+          held;
     }
   }
 

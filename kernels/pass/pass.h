@@ -9,8 +9,6 @@ namespace gridloom {
 template <auto Kernel, int... FieldOf>
 struct Call {};
 
-
-
 template <abi::Loops Shape, int Words, int PartialSize, class Fields, class Calls>
 struct Pass;
 
@@ -27,8 +25,8 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   static constexpr int inner = Shape.order[axes - 1];
   static constexpr int march = Shape.march;
   static constexpr int unroll = Shape.unroll;
- static constexpr int pack = Shape.pack;
- static constexpr int fields = sizeof...(Fields);
+  static constexpr int pack = Shape.pack;
+  static constexpr int fields = sizeof...(Fields);
   static constexpr bool stepped = Shape.stepped;
   static constexpr int partial_size = PartialSize;
   static constexpr bool has_windows = (Fields::is_window || ...);
@@ -71,13 +69,10 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
     });
   }
 
-  
-
  private:
-  
-
   template <class P>
-  static constexpr bool only_reads = !same<P, Bare<P>&> && same<Bare<P>, typename ElementOf<Bare<P>>::type>;
+  static constexpr bool only_reads =
+      !same<P, Bare<P>&> && same<Bare<P>, typename ElementOf<Bare<P>>::type>;
 
   template <auto Kernel, int... F, class Point>
   static GRIDLOOM_INLINE void invoke(Call<Kernel, F...>, int call, Registers& held, Totals& totals,
@@ -85,9 +80,10 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
     // One element may go to a parameter that reads it and to one that writes it.
     Registers before = held;
     [&]<class... P, int... I>(List<P...>, Sequence<I...>) {
-      Kernel(lvalue(FieldAt<F>::bind(static_cast<Bare<P>*>(nullptr),
-                                     get<F>(FieldAt<F>::is_element && only_reads<P> ? before : held),
-                                     get<F>(totals), point, call, I))...);
+      Kernel(
+          lvalue(FieldAt<F>::bind(static_cast<Bare<P>*>(nullptr),
+                                  get<F>(FieldAt<F>::is_element && only_reads<P> ? before : held),
+                                  get<F>(totals), point, call, I))...);
     }(decltype(parameters_of(Kernel)){}, UpTo<sizeof...(F)>{});
   }
 };

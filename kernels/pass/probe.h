@@ -1,8 +1,8 @@
 // Has the optimiser say what a kernel can do.
 //
 // The kernel is called once, on values that the compiler knows nothing of. What it cannot rule out
-// stays in the assembly, which the daemon reads: a fault, a printf, a loop, or a mark for each offset
-// that may be read. A probe never runs. Include this first.
+// stays in the assembly, which the daemon reads: a fault, a printf, a loop, or a mark for each
+// offset that may be read. A probe never runs. Include this first.
 #pragma once
 
 #define GRIDLOOM_PROBE
@@ -41,7 +41,9 @@ template <class T, int Axes>
 struct Neighbourhood {
   unsigned* footprint;
 
-  GRIDLOOM_INLINE void fail(Position<Axes> offset) const { fail_access<Axes>(abi::FaultKind::offset, {}, offset); }
+  GRIDLOOM_INLINE void fail(Position<Axes> offset) const {
+    fail_access<Axes>(abi::FaultKind::offset, {}, offset);
+  }
 
   GRIDLOOM_INLINE T read(Position<Axes> offset) const {
     GRIDLOOM_UNROLL
@@ -49,7 +51,8 @@ struct Neighbourhood {
       const int distance = int(offset.at[axis]);
       if (distance != 0) *footprint |= 1U << (abi::offset_mark(axis, distance) & 31);
     }
-    if (Axes > 2 && offset.at[0] != 0 && offset.at[Axes > 2] != 0) *footprint |= 1U << abi::diagonal_mark;
+    if (Axes > 2 && offset.at[0] != 0 && offset.at[Axes > 2] != 0)
+      *footprint |= 1U << abi::diagonal_mark;
     return unknown<T>();
   }
 };
@@ -74,9 +77,7 @@ struct Probe<I, Out<T>> {
 template <int I, class T, int... Radius>
 struct Probe<I, Near<T, Radius...>> {
   unsigned footprint = 0;
-  GRIDLOOM_INLINE Near<T, Radius...> argument() {
-    return {{&footprint}};
-  }
+  GRIDLOOM_INLINE Near<T, Radius...> argument() { return {{&footprint}}; }
   GRIDLOOM_INLINE void finish(bool) {
     each<abi::start_mark>([&]<int Bit>(Number<Bit>) {
       if (footprint >> Bit & 1) {
@@ -100,8 +101,7 @@ struct Probe<I, Accumulator<T, Total>> {
 
 template <auto Kernel, class... P, int... I>
 GRIDLOOM_INLINE void probe(List<P...>, Sequence<I...>) {
-  
- Tuple<Probe<I, Bare<P>>...> probes;
+  Tuple<Probe<I, Bare<P>>...> probes;
   Kernel(lvalue(get<I>(probes).argument())...);
   (get<I>(probes).finish(same<P, Bare<P>&>), ...);
 }
@@ -136,7 +136,7 @@ using ::gridloom_unknown;
 #define GRIDLOOM_FLATTEN __attribute__((flatten))
 #endif
 
-#define GRIDLOOM_PROBE_ENTRY(kernel)                               \
-  GRIDLOOM_EXPORT GRIDLOOM_FLATTEN void gridloom_probe() {         \
+#define GRIDLOOM_PROBE_ENTRY(kernel)                                      \
+  GRIDLOOM_EXPORT GRIDLOOM_FLATTEN void gridloom_probe() {                \
     gridloom::probe<kernel>(decltype(gridloom::parameters_of(kernel)){}); \
   }

@@ -52,7 +52,9 @@ struct Neighbourhood {
   T fill;
   Site<Axes> site;
 
-  GRIDLOOM_INLINE void fail(Position<Axes> offset) const { fail_access(abi::FaultKind::offset, site, offset); }
+  GRIDLOOM_INLINE void fail(Position<Axes> offset) const {
+    fail_access(abi::FaultKind::offset, site, offset);
+  }
 
   GRIDLOOM_INLINE T read(Position<Axes> offset) const { return read(UpTo<Axes>{}, offset); }
 
@@ -87,12 +89,13 @@ struct Window<Near<T, Radius...>, Word0, Known, Narrow, Edges...> : Passive {
   template <class V, int... A>
   static GRIDLOOM_INLINE P make(const V& visit, Site<P::axes> site, Sequence<A...>) {
     const T fill = fill_at<Bare<T>>(visit.words + Word0 + abi::stride_word + P::axes);
-    return {{visit.template anchor_address<T, Known>(Word0, abi::read_word),
-            {Axis{visit.anchor.at[A], visit.shift_on(A), visit.template stride<T, Known>(Word0, abi::read_word, A),
-                  visit.header.extent[A], V::inside || Radius == 0 ? abi::Edge::open : Edges,
-                  Narrow}...},
-            fill,
-            site}};
+    return {
+        {visit.template anchor_address<T, Known>(Word0, abi::read_word),
+         {Axis{visit.anchor.at[A], visit.shift_on(A),
+               visit.template stride<T, Known>(Word0, abi::read_word, A), visit.header.extent[A],
+               V::inside || Radius == 0 ? abi::Edge::open : Edges, Narrow}...},
+         fill,
+         site}};
   }
 };
 

@@ -5,7 +5,7 @@
 
 template <class... Values>
 GRIDLOOM_INLINE int gridloom_printf(const char* format, Values... values) {
-  #ifndef GRIDLOOM_PROBE
+#ifndef GRIDLOOM_PROBE
   if (gridloom::is_silent()) return 0;
 #endif
   return printf(format, values...);

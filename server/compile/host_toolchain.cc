@@ -98,7 +98,8 @@ class HostToolchain : public Toolchain {
       refuse(ErrorKind::compile, "the compiler '{}' fails:\n{}", program, probe.log);
     identity_ = *probe.binary;
     for (const Product product : {Product::probe, Product::sweep}) {
-      for (const bool fast_math : {false, true}) identity_ += fmt::to_string(fmt::join(flags(product, fast_math), " "));
+      for (const bool fast_math : {false, true})
+        identity_ += fmt::to_string(fmt::join(flags(product, fast_math), " "));
     }
   }
 
@@ -122,7 +123,8 @@ class HostToolchain : public Toolchain {
   std::vector<std::string> flags(Product product, bool fast_math) const {
     if (product == Product::signature) return with({"-c", "gridloom_main.cc"});
     // The sanitizer's calls show where a division can trap.
-    if (product == Product::probe) return with({"-O3", "-S", "-fsanitize=integer-divide-by-zero", "gridloom_main.cc"});
+    if (product == Product::probe)
+      return with({"-O3", "-S", "-fsanitize=integer-divide-by-zero", "gridloom_main.cc"});
     return with({"-O3", fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
                  fast_math ? "-freciprocal-math" : "-fno-reciprocal-math", "-shared", "-nostdlib",
                  "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});

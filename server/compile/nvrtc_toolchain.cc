@@ -62,9 +62,9 @@ class NvrtcToolchain : public Toolchain {
     const bool compiled = nvrtcCompileProgram(program.handle, static_cast<int>(options.size()),
                                               options.data()) == NVRTC_SUCCESS;
     Compiled result{.log = program.output(nvrtcGetProgramLogSize, nvrtcGetProgramLog)};
- result.log.pop_back();  // its terminating zero
+    result.log.pop_back();  // its terminating zero
     if (!compiled) return result;
-    if (getenv("X_LOG") && unit.product == Product::stream) fputs(result.log.c_str(), stderr);
+
     if (unit.product == Product::probe) {
       result.binary = program.output(nvrtcGetPTXSize, nvrtcGetPTX);
     } else if (unit.product == Product::stream && stack_bytes(result.log) > most_stack_bytes) {
@@ -80,7 +80,8 @@ class NvrtcToolchain : public Toolchain {
     return {"-std=c++20",
             "-default-device",
             "-no-source-include",
-            "-device-int128", "-Xptxas=-v",
+            "-device-int128",
+            "-Xptxas=-v",
             "-diag-suppress=177,550",  // unused names
             "-diag-error=940",         // a missing return
             target_.c_str(),

@@ -9,8 +9,9 @@ namespace gridloomd {
 namespace {
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(),
-                     [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
+  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+    return text.find(word) != std::string_view::npos;
+  });
 }
 
 std::set<int> marks_in(std::string_view assembly) {
@@ -56,7 +57,8 @@ std::vector<Line> lines_of(std::string_view assembly) {
     line.is_conditional = line.operation.starts_with('@');
     if (line.is_conditional) words >> line.operation;
     words >> line.operand;
-    if (line.operation.ends_with(':') || std::islower(line.operation[0]) != 0) lines.push_back(line);
+    if (line.operation.ends_with(':') || std::islower(line.operation[0]) != 0)
+      lines.push_back(line);
   }
   return lines;
 }
@@ -65,7 +67,8 @@ std::vector<Line> lines_of(std::string_view assembly) {
 bool has_loop(const std::vector<Line>& lines) {
   std::map<std::string, std::size_t> labels;
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (lines[i].operation.ends_with(':')) labels[lines[i].operation.substr(0, lines[i].operation.size() - 1) + ";"] = i;
+    if (lines[i].operation.ends_with(':'))
+      labels[lines[i].operation.substr(0, lines[i].operation.size() - 1) + ";"] = i;
   }
   std::vector<std::vector<std::size_t>> next(lines.size());
   std::vector<int> leads(lines.size());
@@ -96,7 +99,8 @@ void weigh(std::string_view assembly, KernelTraits& traits) {
   for (const auto& [operation, operand, is_conditional] : lines) {
     if (operation.ends_with(':') || operation.starts_with("mov") || operation == "ret;") continue;
     // Values may pass to a function, whose own code is judged too.
-    const bool has_memory = operation.starts_with("ld") || operation.starts_with("st.") || has_any(operation, {"atom", "brx"});
+    const bool has_memory = operation.starts_with("ld") || operation.starts_with("st.") ||
+                            has_any(operation, {"atom", "brx"});
     if (has_memory && !has_any(operation, {".param"})) traits.harmless = false;
     const int width = has_any(operation, {".f64"}) ? 2 : 1;
     traits.cost += width * (has_any(operation, {"div.", "rem.", "sqrt.", "rcp."}) ? 10 : 1);
@@ -113,7 +117,8 @@ KernelTraits read_traits(const Kernel& kernel, std::string_view assembly) {
   weigh(assembly, traits);
   const std::set<int> marks = marks_in(assembly);
   for (int i = 0; i < std::ssize(kernel.parameters); ++i) {
-    traits.parameters.push_back(traits_of(kernel.parameters[i], i * abi::marks_per_parameter, marks));
+    traits.parameters.push_back(
+        traits_of(kernel.parameters[i], i * abi::marks_per_parameter, marks));
   }
   return traits;
 }

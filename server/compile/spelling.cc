@@ -41,12 +41,15 @@ std::string field_type(const Form& form, const FieldForm& field) {
   switch (field.kind) {
     case FieldKind::constant: return fmt::format("Constant<{}>", listed(type, field.word));
     case FieldKind::index: return fmt::format("Whereabouts<{}>", type);
-    case FieldKind::reduction: return fmt::format("Reduction<{}>", listed(type, field.word, field.offset));
+    case FieldKind::reduction:
+      return fmt::format("Reduction<{}>", listed(type, field.word, field.offset));
     case FieldKind::element:
-      return fmt::format("Element<{}>", listed(type, field.word, field.stride, field.start, field.stores));
+      return fmt::format("Element<{}>",
+                         listed(type, field.word, field.stride, field.start, field.stores));
     case FieldKind::window: break;
   }
-  return fmt::format("Window<{}>", listed(type, field.word, field.stride, field.narrow, joined(field.edges)));
+  return fmt::format("Window<{}>",
+                     listed(type, field.word, field.stride, field.narrow, joined(field.edges)));
 }
 
 std::string list_of(const std::vector<std::string>& types) {
@@ -55,17 +58,22 @@ std::string list_of(const std::vector<std::string>& types) {
 
 }  // namespace
 
-std::string kernel_name(std::size_t source) { return fmt::format("gridloom_source{}::gridloom_kernel()", source); }
+std::string kernel_name(std::size_t source) {
+  return fmt::format("gridloom_source{}::gridloom_kernel()", source);
+}
 
 std::string pass_type(const Form& form) {
   std::vector<std::string> fields, calls;
   for (const FieldForm& field : form.fields) fields.push_back(field_type(form, field));
   for (const CallForm& call : form.calls) {
-    calls.push_back(fmt::format("Call<{}{}{}>", kernel_name(call.kernel), call.fields.empty() ? "" : ", ", joined(call.fields)));
+    calls.push_back(fmt::format("Call<{}{}{}>", kernel_name(call.kernel),
+                                call.fields.empty() ? "" : ", ", joined(call.fields)));
   }
-  const std::string loops = listed(form.order.size(), "{" + joined(form.order) + "}", form.stepped, form.march, form.unroll, form.pack);
-  return fmt::format("Pass<abi::Loops{{{}}}, {}>", loops,
-                     listed(std::max(form.words, 1), form.partial_size, list_of(fields), list_of(calls)));
+  const std::string loops = listed(form.order.size(), "{" + joined(form.order) + "}", form.stepped,
+                                   form.march, form.unroll, form.pack);
+  return fmt::format(
+      "Pass<abi::Loops{{{}}}, {}>", loops,
+      listed(std::max(form.words, 1), form.partial_size, list_of(fields), list_of(calls)));
 }
 
 std::string stream_type(const Form& form) {
@@ -75,21 +83,26 @@ std::string stream_type(const Form& form) {
   for (std::size_t i = 0; i < chain.values.size(); ++i) {
     const abi::ValueShape& v = schedule.values[i];
     values.push_back(fmt::format(
-        "Value<{}, abi::ValueShape{{{}}}>", parameter_type(chain.stages[chain.values[i].call].kernel, chain.values[i].parameter),
-        listed(v.is_result, v.load_word, v.store_word, v.lag, v.ages, v.slots, v.shared_offset, v.rim_below, v.rim_above, v.filled, v.fill_word)));
+        "Value<{}, abi::ValueShape{{{}}}>",
+        parameter_type(chain.stages[chain.values[i].call].kernel, chain.values[i].parameter),
+        listed(v.is_result, v.load_word, v.store_word, v.lag, v.ages, v.slots, v.shared_offset,
+               v.rim_below, v.rim_above, v.filled, v.fill_word)));
   }
   for (std::size_t i = 0; i < chain.stages.size(); ++i) {
     const abi::StageShape& s = schedule.stages[i];
-    std::string& text = stages.emplace_back(fmt::format("Stage<{}, abi::StageShape{{{}}}", kernel_name(chain.stages[i].kernel),
-                                                        listed(s.lag, s.barrier, s.partial, s.place_word)));
+    std::string& text = stages.emplace_back(
+        fmt::format("Stage<{}, abi::StageShape{{{}}}", kernel_name(chain.stages[i].kernel),
+                    listed(s.lag, s.barrier, s.partial, s.place_word)));
     for (const abi::UseShape& u : schedule.uses[i]) {
-      text += fmt::format(",\n      abi::UseShape{{{}}}", listed(u.kind, u.word, u.value, u.result, u.below, u.above, u.edges));
+      text += fmt::format(",\n      abi::UseShape{{{}}}",
+                          listed(u.kind, u.word, u.value, u.result, u.below, u.above, u.edges));
     }
     text += ">";
   }
   const abi::StreamShape& s = schedule.shape;
   return fmt::format("Stream<abi::StreamShape{{{}}}, {}>",
-                     listed(s.axes, s.along, s.periodic, s.thread_rows, s.thread_columns, s.warps, s.unroll, s.has_calm_loop, s.ahead, s.first_tick, s.last_tick),
+                     listed(s.axes, s.along, s.periodic, s.thread_rows, s.thread_columns, s.warps,
+                            s.unroll, s.has_calm_loop, s.ahead, s.first_tick, s.last_tick),
                      listed(form.words, list_of(values), list_of(stages)));
 }
 

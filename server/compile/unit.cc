@@ -54,7 +54,8 @@ std::string source_name(std::size_t index) { return fmt::format("gridloom_source
 
 Unit signature_unit(const KernelSource& source) {
   return {Product::signature,
-          fmt::format("#include \"kernels/pass/window.h\"\n#include \"kernels/prelude.h\"\n{}GRIDLOOM_EXPORT_DATA const auto "
+          fmt::format("#include \"kernels/pass/window.h\"\n#include "
+                      "\"kernels/prelude.h\"\n{}GRIDLOOM_EXPORT_DATA const auto "
                       "gridloom_signature = gridloom::signature_of({});\n",
                       included(0, source), kernel_name(0)),
           {source.text}};
@@ -62,7 +63,8 @@ Unit signature_unit(const KernelSource& source) {
 
 Unit probe_unit(const KernelSource& source) {
   return {Product::probe,
-          fmt::format("#include \"kernels/pass/probe.h\"\n{}GRIDLOOM_PROBE_ENTRY({})\n", included(0, source), kernel_name(0)),
+          fmt::format("#include \"kernels/pass/probe.h\"\n{}GRIDLOOM_PROBE_ENTRY({})\n",
+                      included(0, source), kernel_name(0)),
           {source.text},
           source.fast_math};
 }
@@ -72,19 +74,24 @@ Unit pass_unit(const Recipe& recipe, DeviceKind device) {
   const bool streams = form.chain && device == DeviceKind::cuda;
   Unit unit{.product = streams ? Product::stream : Product::sweep,
             .main = fmt::format("#include \"kernels/{}/{}.h\"\n#include \"kernels/prelude.h\"\n",
-                                device == DeviceKind::cuda ? "cuda" : "cpu", streams ? "stream" : "sweep"),
+                                device == DeviceKind::cuda ? "cuda" : "cpu",
+                                streams ? "stream" : "sweep"),
             .fast_math = recipe.kernels[0]->source.fast_math,
             .entry = entry_name(recipe)};
   for (const KernelPtr& kernel : recipe.kernels) {
     unit.main += included(unit.sources.size(), kernel->source);
     unit.sources.push_back(kernel->source.text);
   }
-  const auto add = [&](const std::string& entry, const std::string& type, const std::string& macro, const std::string& more = {}) {
-    unit.main += fmt::format("namespace gridloom {{ using {0}_type = {1}; }}\n{2}({0}, gridloom::{0}_type{3})\n", entry, type, macro, more);
+  const auto add = [&](const std::string& entry, const std::string& type, const std::string& macro,
+                       const std::string& more = {}) {
+    unit.main += fmt::format(
+        "namespace gridloom {{ using {0}_type = {1}; }}\n{2}({0}, gridloom::{0}_type{3})\n", entry,
+        type, macro, more);
   };
   if (streams) {
     const StreamTile& tile = form.chain->tile;
-    add(unit.entry, stream_type(form), "GRIDLOOM_STREAM_ENTRY", fmt::format(", {}, {}", 32 * tile.warps, tile.blocks));
+    add(unit.entry, stream_type(form), "GRIDLOOM_STREAM_ENTRY",
+        fmt::format(", {}, {}", 32 * tile.warps, tile.blocks));
   } else if (form.chain) {
     for (int i = 0; const Form& stage : distinct_stage_forms(form)) {
       add(unit.entry + std::to_string(i++), pass_type(stage), "GRIDLOOM_ENTRIES");

@@ -17,7 +17,12 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements) : daemon_(daemon) {
         device == DeviceKind::cuda ? gpu_min_shard_elements : cpu_min_shard_elements;
   }
   const DeviceInfo& first = workers[0].device;
-  target_ = {static_cast<int>(workers.size()), min_shard_elements, device, first.cores, first.cache_bytes, first.shared_bytes};
+  target_ = {static_cast<int>(workers.size()),
+             min_shard_elements,
+             device,
+             first.cores,
+             first.cache_bytes,
+             first.shared_bytes};
   target_.latency += daemon.directory().latency;  // packing and unpacking take the rest
   budget_ = std::min_element(workers.begin(), workers.end(), [](auto& a, auto& b) {
               return a.budget < b.budget;

@@ -33,7 +33,8 @@ Pipeline::Pipeline(Cluster& cluster, SessionId session, const Target& target, Ho
       session_(session),
       hooks_(std::move(hooks)),
       explainer_(explainer),
-      advice_(cluster.compiler(), target.device), planner_(target, advice_) {}
+      advice_(cluster.compiler(), target.device),
+      planner_(target, advice_) {}
 
 Pipeline::~Pipeline() {
   if (explainer_ == nullptr) cluster_.command(EndSession{session_});
@@ -64,7 +65,8 @@ void Pipeline::tune(const Tuning& tuning) {
 
 // Lets launches of different statements share a pass, if nothing is amiss with any of them.
 bool Pipeline::plan_together(std::vector<Statement>& statements) {
-  if (statements.size() < 2 || is_cancelled(statements[0].ordinal) || holds_cancelled()) return false;
+  if (statements.size() < 2 || is_cancelled(statements[0].ordinal) || holds_cancelled())
+    return false;
   Steps steps;
   std::vector<Entry> entries;
   for (const Statement& statement : statements) {
@@ -127,7 +129,8 @@ std::optional<Plan> Pipeline::try_plan(const Steps& steps, bool may_fuse) {
   Plan plan = planner_.plan(steps, may_fuse);
   wanted_ = planner_.peak() - before;
   const Int grace = wanted_ <= tiny_bytes ? grace_bytes : 0;
-  if (explainer_ != nullptr || cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()), grace)) {
+  if (explainer_ != nullptr ||
+      cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()), grace)) {
     peak_ = std::max(peak_, planner_.peak());
     return plan;
   }
@@ -220,7 +223,8 @@ void Pipeline::settle(const Outcome& outcome, const Plan& plan, const std::vecto
     if (!cause && outcome.cancelled && outcome.cancelled->next < entry.end &&
         entry.effects.computes) {
       // A loop that stopped after a whole step has left its arrays valid.
-      const bool stopped_here = outcome.cancelled->next >= entry.begin && !outcome.cancelled->steps.empty();
+      const bool stopped_here =
+          outcome.cancelled->next >= entry.begin && !outcome.cancelled->steps.empty();
       const Failures::CausePtr stop = cancellation(*outcome.cancelled);
       if (!stopped_here) cause = stop;
     }

@@ -42,9 +42,9 @@ class Pipeline {
   Failures::CausePtr cancellation(const Cursor& cursor = {});
 
   // Holds for the statements that come after it.
- void tune(const Tuning& tuning);
+  void tune(const Tuning& tuning);
 
- Failures& failures() { return failures_; }
+  Failures& failures() { return failures_; }
   Int peak_bytes() const { return peak_; }
 
  private:
@@ -73,11 +73,11 @@ class Pipeline {
   Hooks hooks_;
   Explainer* explainer_;
   CompilerAdvice advice_;
- Planner planner_;
+  Planner planner_;
   Failures failures_;
   std::set<ModuleId> loaded_;
   Int reserved_ = 0, peak_ = 0;
- Int wanted_ = 0;  // by the last plan, on top of what the session held
+  Int wanted_ = 0;  // by the last plan, on top of what the session held
   std::atomic<std::uint64_t> cancelled_ = 0;
   Failures::CausePtr cancellation_;
   std::uint64_t cancellation_ordinal_ = 0;

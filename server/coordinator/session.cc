@@ -75,10 +75,16 @@ void Session::throw_if_cancelled() {
 
 void Session::tune(const Tuning& tuning) {
   refuse_in_loop("change the tuning");
-  const auto is_one_of = [](int value, std::initializer_list<int> allowed) { return std::count(allowed.begin(), allowed.end(), value) > 0; };
-  if (tuning.depth < 0 || tuning.depth > max_fused_launches || tuning.thread_rows < 0 || tuning.thread_rows > 8 ||
-      !is_one_of(tuning.thread_columns, {0, 1, 2, 4, 8, 16}) || tuning.warps < 0 || tuning.warps > 32) {
-    refuse(ErrorKind::invalid, "tuning takes a depth up to {}, up to 8 thread_rows, 1, 2, 4, 8 or 16 thread_columns, and up to 32 warps", max_fused_launches);
+  const auto is_one_of = [](int value, std::initializer_list<int> allowed) {
+    return std::count(allowed.begin(), allowed.end(), value) > 0;
+  };
+  if (tuning.depth < 0 || tuning.depth > max_fused_launches || tuning.thread_rows < 0 ||
+      tuning.thread_rows > 8 || !is_one_of(tuning.thread_columns, {0, 1, 2, 4, 8, 16}) ||
+      tuning.warps < 0 || tuning.warps > 32) {
+    refuse(ErrorKind::invalid,
+           "tuning takes a depth up to {}, up to 8 thread_rows, 1, 2, 4, 8 or 16 thread_columns, "
+           "and up to 32 warps",
+           max_fused_launches);
   }
   pipeline_.tune(tuning);
 }

@@ -26,7 +26,7 @@ class Session {
   bool has_queued_work() const { return pipeline_.has_queued_work(); }
   void flush() { pipeline_.flush(); }
   void sync();
- void tune(const Tuning& tuning);
+  void tune(const Tuning& tuning);
   void cancel(std::uint64_t steps) { pipeline_.cancel(steps); }
 
   void load(const std::string& name, const std::string& path);

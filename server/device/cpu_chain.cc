@@ -18,9 +18,15 @@ struct CompiledStage {
 // One thread's work on tiles, for one run of the chain.
 class TileWorker {
  public:
-  TileWorker(const Form& form, const Scratch& scratch, std::span<const CompiledStage> stages, Arguments& given)
-      : form_(form), chain_(*form.chain), scratch_(scratch), stages_(stages), words_(given.words()),
-        shape_(dims_at(given.header().extent)), places_(chain_.values.size()) {
+  TileWorker(const Form& form, const Scratch& scratch, std::span<const CompiledStage> stages,
+             Arguments& given)
+      : form_(form),
+        chain_(*form.chain),
+        scratch_(scratch),
+        stages_(stages),
+        words_(given.words()),
+        shape_(dims_at(given.header().extent)),
+        places_(chain_.values.size()) {
     for (const CompiledStage& stage : stages) arguments_.emplace_back(stage.form.words);
   }
 
@@ -40,7 +46,8 @@ class TileWorker {
 
   Strided array_of(int field, int which) const {
     const abi::Word* const words = words_ + form_.fields[field].word;
-    return {words[which], dims_at(words + abi::stride_word + (which == abi::write_word ? chain_.axes() : 0))};
+    return {words[which],
+            dims_at(words + abi::stride_word + (which == abi::write_word ? chain_.axes() : 0))};
   }
 
   Box region_of(const ChainValue& value) const {
@@ -52,7 +59,8 @@ class TileWorker {
     std::vector<Strided> buffers;
     frames_.clear();
     for (const int size : scratch_.element_sizes) {
-      const Frame& frame = frames_.emplace_back(Frame::padded(widest, size, widest.low[widest.axes() - 1]));
+      const Frame& frame =
+          frames_.emplace_back(Frame::padded(widest, size, widest.low[widest.axes() - 1]));
       buffers.push_back(Strided::of(reserve(buffers.size(), frame.bytes), frame));
     }
     for (std::size_t i = 0; i < places_.size(); ++i) {
@@ -111,7 +119,8 @@ class TileWorker {
     for (const ChainUse& use : stage.uses) {
       if (use.result == absent || scratch_.buffer_of[use.result] == absent) continue;
       const ChainValue& value = chain_.values[use.result];
-      if (value.store != absent) copy(array_of(value.store, abi::write_word), places_[use.result], tile_, value.size);
+      if (value.store != absent)
+        copy(array_of(value.store, abi::write_word), places_[use.result], tile_, value.size);
     }
   }
 
@@ -136,11 +145,13 @@ class TileWorker {
         array_of(use.field, abi::read_word).bind(words, abi::read_word);
       } else if (use.value != absent) {
         const Strided place = places_[use.value].shifted(origin);
-        (use.kind == abi::UseKind::point ? place.shifted(use.above) : place).bind(words, abi::read_word);
+        (use.kind == abi::UseKind::point ? place.shifted(use.above) : place)
+            .bind(words, abi::read_word);
       }
       if (use.result != absent) places_[use.result].shifted(origin).bind(words, abi::write_word);
       if (use.kind == abi::UseKind::window && chain_.values[use.value].fill != absent) {
-        std::copy_n(words_ + form_.fields[chain_.values[use.value].fill].word, abi::scalar_words, words + abi::stride_word + axes);
+        std::copy_n(words_ + form_.fields[chain_.values[use.value].fill].word, abi::scalar_words,
+                    words + abi::stride_word + axes);
       }
     }
     stages_[index].entry(&header);
@@ -162,8 +173,13 @@ class TileWorker {
 
 class CpuChain : public Module {
  public:
-  CpuChain(const std::filesystem::path& binary, const std::string& entry, const Form& form, ThreadTeam& team, Int cache_bytes)
-      : library_(binary), form_(form), scratch_(assign_scratch(*form.chain)), team_(team), cache_bytes_(cache_bytes) {
+  CpuChain(const std::filesystem::path& binary, const std::string& entry, const Form& form,
+           ThreadTeam& team, Int cache_bytes)
+      : library_(binary),
+        form_(form),
+        scratch_(assign_scratch(*form.chain)),
+        team_(team),
+        cache_bytes_(cache_bytes) {
     const std::vector<Form> distinct = distinct_stage_forms(form);
     for (const ChainStage& stage : form.chain->stages) {
       const auto found = std::find(distinct.begin(), distinct.end(), stage_form(form, stage));
@@ -175,12 +191,14 @@ class CpuChain : public Module {
     const Box own = arguments.box(form_.chain->axes());
     if (own != own_) {
       // Another worker's box, or cache, may differ from the one that the planner saw.
-      const auto tiles = cut_for_cache(*form_.chain, own, arguments.extent(own.axes()), cache_bytes_, team_.size());
+      const auto tiles = cut_for_cache(*form_.chain, own, arguments.extent(own.axes()),
+                                       cache_bytes_, team_.size());
       extents_ = tiles ? tiles->extents : own.shape();
       own_ = own;
     }
     Dims grid = extents_;
-    for (int axis = 0; axis < grid.size(); ++axis) grid[axis] = ceil_div(own.extent(axis), extents_[axis]);
+    for (int axis = 0; axis < grid.size(); ++axis)
+      grid[axis] = ceil_div(own.extent(axis), extents_[axis]);
     std::atomic<Int> next = 0;
     team_.run(static_cast<int>(std::min<Int>(team_.size(), product(grid))), [&](int) {
       TileWorker worker(form_, scratch_, stages_, arguments);
@@ -209,8 +227,9 @@ class CpuChain : public Module {
 
 }  // namespace
 
-std::unique_ptr<Module> load_cpu_chain(const std::filesystem::path& binary, const std::string& entry,
-                                       const Form& form, ThreadTeam& team, Int cache_bytes) {
+std::unique_ptr<Module> load_cpu_chain(const std::filesystem::path& binary,
+                                       const std::string& entry, const Form& form, ThreadTeam& team,
+                                       Int cache_bytes) {
   return std::make_unique<CpuChain>(binary, entry, form, team, cache_bytes);
 }
 

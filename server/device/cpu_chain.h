@@ -1,6 +1,6 @@
-// A chain on a CPU. Each thread takes a tile at a time through all the stages, in scratch buffers that
-// stay in its cache. Tiles overlap by what later stages need, so threads never wait for each other,
-// and every evaluation is on real values. The stages are ordinary compiled passes.
+// A chain on a CPU. Each thread takes a tile at a time through all the stages, in scratch buffers
+// that stay in its cache. Tiles overlap by what later stages need, so threads never wait for each
+// other, and every evaluation is on real values. The stages are ordinary compiled passes.
 #pragma once
 
 #include "server/core/thread_team.h"
@@ -8,7 +8,8 @@
 
 namespace gridloomd {
 
-std::unique_ptr<Module> load_cpu_chain(const std::filesystem::path& binary, const std::string& entry,
-                                       const Form& form, ThreadTeam& team, Int cache_bytes);
+std::unique_ptr<Module> load_cpu_chain(const std::filesystem::path& binary,
+                                       const std::string& entry, const Form& form, ThreadTeam& team,
+                                       Int cache_bytes);
 
 }  // namespace gridloomd

@@ -20,7 +20,9 @@ constexpr Int least_shared_bytes = 1 << 21;  // of a copy, per thread
 // Its own cache, and a part of its share of the common one.
 Int cache_per_thread() {
   const Int own = std::max<Int>(sysconf(_SC_LEVEL2_CACHE_SIZE), 1 << 19);
-  return own * 3 / 4 + std::clamp<Int>(sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN) / 3, 0, 6 << 20);
+  return own * 3 / 4 +
+         std::clamp<Int>(sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN) / 3, 0,
+                         6 << 20);
 }
 
 class CpuDevice : public Device {
@@ -30,7 +32,10 @@ class CpuDevice : public Device {
   DeviceInfo info() const override {
     return {DeviceKind::cpu,
             fmt::format("CPU, {} thread{}", team_.size(), team_.size() == 1 ? "" : "s"),
-            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), team_.size(), cache_bytes_, 0};
+            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+            team_.size(),
+            cache_bytes_,
+            0};
   }
 
   char* allocate(Memory, Int bytes) override {
@@ -68,7 +73,8 @@ class CpuDevice : public Device {
 
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
-    return form.chain ? load_cpu_chain(binary, entry, form, team_, cache_bytes_) : load_cpu_module(binary, entry, form, team_);
+    return form.chain ? load_cpu_chain(binary, entry, form, team_, cache_bytes_)
+                      : load_cpu_module(binary, entry, form, team_);
   }
 
  private:
@@ -83,7 +89,7 @@ class CpuDevice : public Device {
 
   ThreadTeam team_;
   Int stagger_ = 0;
- Int cache_bytes_ = cache_per_thread();
+  Int cache_bytes_ = cache_per_thread();
 };
 
 }  // namespace

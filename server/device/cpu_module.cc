@@ -1,7 +1,5 @@
 #include "server/device/cpu_module.h"
 
-
-
 #include <chrono>
 #include <csetjmp>
 #include <csignal>
@@ -46,12 +44,13 @@ class CpuModule : public Module {
  public:
   CpuModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
             ThreadTeam& team)
-      : library_(binary), run_(library_.entry(entry)), fold_(library_.entry(entry + "_fold")),
+      : library_(binary),
+        run_(library_.entry(entry)),
+        fold_(library_.entry(entry + "_fold")),
         order_(form.order),
         partial_size_(form.partial_size),
         team_(team),
-        parts_(team.size(), Part{Arguments(form.words), {}}) {
-  }
+        parts_(team.size(), Part{Arguments(form.words), {}}) {}
 
   int max_partials() const override { return team_.size(); }
 
@@ -118,7 +117,7 @@ class CpuModule : public Module {
   }
 
   CpuLibrary library_;
- Entry run_, fold_;
+  Entry run_, fold_;
   PerAxis<int> order_;
   int partial_size_;
   ThreadTeam& team_;

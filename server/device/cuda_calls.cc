@@ -32,7 +32,7 @@ const Driver& driver() {
     find(found.get_function, "cuModuleGetFunction");
     find(found.blocks_per_multiprocessor, "cuOccupancyMaxActiveBlocksPerMultiprocessor");
     find(found.set_attribute, "cuFuncSetAttribute");
-find(found.launch, "cuLaunchKernelEx");
+    find(found.launch, "cuLaunchKernelEx");
     return found;
   }();
   return functions;

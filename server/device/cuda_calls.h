@@ -18,7 +18,7 @@ struct Driver {
   decltype(&cuModuleGetFunction) get_function;
   decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) blocks_per_multiprocessor;
   decltype(&cuFuncSetAttribute) set_attribute;
-decltype(&cuLaunchKernelEx) launch;
+  decltype(&cuLaunchKernelEx) launch;
 };
 
 const Driver& driver();

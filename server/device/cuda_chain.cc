@@ -7,16 +7,24 @@ namespace {
 
 class CudaChain : public Module {
  public:
-  CudaChain(const std::filesystem::path& binary, const std::string& entry, const Form& form, CUstream stream, int multiprocessors)
-      : library_(binary, stream), run_(library_.entry(entry)), chain_(*form.chain), schedule_(schedule_stream(form)) {
-    check(driver().set_attribute(run_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, schedule_.shared_bytes));
-    resident_blocks_ = multiprocessors * CudaLibrary::blocks_per_multiprocessor(run_, schedule_.threads(), schedule_.shared_bytes);
+  CudaChain(const std::filesystem::path& binary, const std::string& entry, const Form& form,
+            CUstream stream, int multiprocessors, const Gpu& gpu)
+      : library_(binary, stream),
+        run_(library_.entry(entry)),
+        chain_(*form.chain),
+        schedule_(schedule_stream(form)),
+        starts_early_(gpu.architecture >= 90) {
+    check(driver().set_attribute(run_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                 schedule_.shared_bytes));
+    resident_blocks_ = multiprocessors * CudaLibrary::blocks_per_multiprocessor(
+                                             run_, schedule_.threads(), schedule_.shared_bytes);
   }
 
   int run(Arguments& arguments) override {
     const Box own = arguments.box(chain_.axes());
     const Dims shape = arguments.extent(chain_.axes());
-    if (own != own_ || shape != shape_) tiles_ = cut_tiles(schedule_, chain_, own_ = own, shape_ = shape, resident_blocks_);
+    if (own != own_ || shape != shape_)
+      tiles_ = cut_tiles(schedule_, chain_, own_ = own, shape_ = shape, resident_blocks_);
     for (int axis = 0; axis < abi::stream_axes; ++axis) {
       abi::Tiling& tiling = arguments.header().tiling[axis] = tiles_.tiling[axis];
       const int source = schedule_.shape.along[axis];
@@ -28,8 +36,9 @@ class CudaChain : public Module {
         tiling.calm.high = std::min(tiling.calm.high, int(place[abi::place_high * chain_.axes()]));
       }
     }
-    static const int pdl = getenv("X_PDL") ? atoi(getenv("X_PDL")) : 0; arguments.header().packed = pdl == 2;
- library_.launch(run_, tiles_.blocks, schedule_.threads(), arguments, schedule_.shared_bytes, pdl > 0);
+
+    library_.launch(run_, tiles_.blocks, schedule_.threads(), arguments, schedule_.shared_bytes,
+                    starts_early_);
     return 0;
   }
 
@@ -39,6 +48,7 @@ class CudaChain : public Module {
   Chain chain_;
   StreamSchedule schedule_;
   int resident_blocks_ = 0;
+  bool starts_early_;
   Box own_;
   Dims shape_;
   StreamTiles tiles_{};  // for those two
@@ -46,9 +56,10 @@ class CudaChain : public Module {
 
 }  // namespace
 
-std::unique_ptr<Module> load_cuda_chain(const std::filesystem::path& binary, const std::string& entry,
-                                        const Form& form, CUstream_st* stream, int multiprocessors) {
-  return std::make_unique<CudaChain>(binary, entry, form, stream, multiprocessors);
+std::unique_ptr<Module> load_cuda_chain(const std::filesystem::path& binary,
+                                        const std::string& entry, const Form& form,
+                                        CUstream_st* stream, int multiprocessors, const Gpu& gpu) {
+  return std::make_unique<CudaChain>(binary, entry, form, stream, multiprocessors, gpu);
 }
 
 }  // namespace gridloomd

@@ -9,7 +9,8 @@ namespace {
 
 class CudaDevice : public Device {
  public:
-  explicit CudaDevice(int ordinal) : ordinal_(ordinal) {
+  explicit CudaDevice(const Gpu& gpu) : gpu_(gpu) {
+    const int ordinal = gpu.ordinal;
     check(cudaSetDevice(ordinal));
     check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
     cudaDeviceProp properties{};
@@ -17,12 +18,17 @@ class CudaDevice : public Device {
     const int cores = properties.multiProcessorCount;
     std::size_t free = 0, total = 0;
     check(cudaMemGetInfo(&free, &total));
-    info_ = {DeviceKind::cuda, fmt::format("GPU {}, {}", ordinal, properties.name), Int(free), cores, properties.l2CacheSize / 2 / cores, int(properties.sharedMemPerBlockOptin)};
+    info_ = {DeviceKind::cuda,
+             fmt::format("GPU {}, {}", ordinal, properties.name),
+             Int(free),
+             cores,
+             properties.l2CacheSize / 2 / cores,
+             int(properties.sharedMemPerBlockOptin)};
   }
   ~CudaDevice() override { cudaStreamDestroy(stream_); }
 
   DeviceInfo info() const override { return info_; }
-  void make_current() override { check(cudaSetDevice(ordinal_)); }
+  void make_current() override { check(cudaSetDevice(gpu_.ordinal)); }
   CUstream_st* stream() const override { return stream_; }
 
   char* allocate(Memory memory, Int bytes) override {
@@ -60,13 +66,14 @@ class CudaDevice : public Device {
 
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
-    return (form.chain ? load_cuda_chain : load_cuda_module)(binary, entry, form, stream_, info_.cores);
+    return form.chain ? load_cuda_chain(binary, entry, form, stream_, info_.cores, gpu_)
+                      : load_cuda_module(binary, entry, form, stream_, info_.cores);
   }
 
  private:
-  int ordinal_;
+  Gpu gpu_;
   cudaStream_t stream_ = nullptr;
-  
+
   DeviceInfo info_;
 };
 
@@ -88,7 +95,7 @@ GpuSearch find_gpus() {
 }
 
 std::unique_ptr<Device> make_cuda_device(const Gpu& gpu) {
-  return std::make_unique<CudaDevice>(gpu.ordinal);
+  return std::make_unique<CudaDevice>(gpu);
 }
 
 }  // namespace gridloomd

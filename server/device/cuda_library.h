@@ -28,10 +28,12 @@ class CudaLibrary {
   }
 
   // `early` is for a kernel that waits by itself for the work before it.
-  void launch(CUfunction function, unsigned blocks, unsigned threads, Arguments& arguments, unsigned shared_bytes = 0, bool early = false) const {
+  void launch(CUfunction function, unsigned blocks, unsigned threads, Arguments& arguments,
+              unsigned shared_bytes = 0, bool early = false) const {
     CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
     overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config{blocks, 1, 1, threads, 1, 1, shared_bytes, stream_, &overlap, early ? 1U : 0U};
+    const CUlaunchConfig config{blocks,       1,       1,        threads,        1, 1,
+                                shared_bytes, stream_, &overlap, early ? 1U : 0U};
     void* parameter = &arguments.header();
     check(driver().launch(&config, function, &parameter, nullptr));
   }

@@ -14,8 +14,12 @@ class CudaModule : public Module {
  public:
   CudaModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
              CUstream stream, int multiprocessors)
-      : form_(form), library_(binary, stream), run_(library_.entry(entry)), fold_(library_.entry(entry + "_fold")),
-        resident_blocks_(multiprocessors * CudaLibrary::blocks_per_multiprocessor(run_, abi::threads_per_block, 0)) {}
+      : form_(form),
+        library_(binary, stream),
+        run_(library_.entry(entry)),
+        fold_(library_.entry(entry + "_fold")),
+        resident_blocks_(multiprocessors *
+                         CudaLibrary::blocks_per_multiprocessor(run_, abi::threads_per_block, 0)) {}
 
   int max_partials() const override { return resident_blocks_; }
 
@@ -29,7 +33,9 @@ class CudaModule : public Module {
     return static_cast<int>(blocks);
   }
 
-  void fold(Arguments& arguments) override { library_.launch(fold_, 1, abi::threads_per_block, arguments); }
+  void fold(Arguments& arguments) override {
+    library_.launch(fold_, 1, abi::threads_per_block, arguments);
+  }
 
  private:
   // Spends a block's threads on the axes, from the innermost out.

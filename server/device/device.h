@@ -23,7 +23,9 @@ class Arguments {
 
   Dims extent(int axes) { return dims(header().extent, axes); }
   // The points to visit, if they have no steps.
-  Box box(int axes) { return Box::of(dims(header().count, axes)).shifted(dims(header().first, axes)); }
+  Box box(int axes) {
+    return Box::of(dims(header().count, axes)).shifted(dims(header().first, axes));
+  }
 
  private:
   static Dims dims(const abi::Int* values, int axes) {
@@ -41,7 +43,6 @@ class Module {
  public:
   virtual ~Module() = default;
 
-  
   // Visits the header's box, which is not empty, and returns how many partial results that writes.
   virtual int run(Arguments& arguments) = 0;
   // For a pass with accumulators.
@@ -57,9 +58,9 @@ enum class Memory {
 struct DeviceInfo {
   DeviceKind kind;
   std::string name;
-  Int memory;  // in bytes, free at the start
-  int cores;  // threads, or multiprocessors
-  Int cache_bytes;  // of each
+  Int memory;        // in bytes, free at the start
+  int cores;         // threads, or multiprocessors
+  Int cache_bytes;   // of each
   int shared_bytes;  // of each
 };
 

@@ -89,7 +89,10 @@ Tuning from_wire(const v1::Tuning& tuning) {
     refuse(ErrorKind::invalid, "fusion is auto, off or eager, not '{:.40}'", name);
   }
   using enum Tuning::Fusion;
-  return {name == "off" ? off : name == "eager" ? eager : automatic, tuning.depth(), tuning.thread_rows(), tuning.thread_columns(), tuning.warps()};
+  return {name == "off"     ? off
+          : name == "eager" ? eager
+                            : automatic,
+          tuning.depth(), tuning.thread_rows(), tuning.thread_columns(), tuning.warps()};
 }
 
 KernelSource from_wire(const v1::Kernel& kernel) {

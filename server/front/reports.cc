@@ -35,7 +35,7 @@ v1::ServiceStatus status_of(Cluster& cluster) {
     device.set_memory_budget(entry.budget);
     device.set_memory_used(usage.memory_used);
     device.set_bytes_sent(usage.bytes_sent);
- device.set_passes(usage.passes);
+    device.set_passes(usage.passes);
     rank.set_memory_budget(rank.memory_budget() + entry.budget);
     rank.set_memory_used(rank.memory_used() + usage.memory_used);
   }

@@ -123,7 +123,7 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     }
     case v1::Step::kData: session.upload(step.data()); break;
     case v1::Step::kTune: session.tune(from_wire(step.tune())); break;
- case v1::Step::kSync: session.sync(); break;
+    case v1::Step::kSync: session.sync(); break;
     case v1::Step::KIND_NOT_SET:
       refuse(ErrorKind::invalid, "a step is empty, or of a kind that this service does not know");
   }

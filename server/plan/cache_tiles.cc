@@ -22,7 +22,8 @@ class TileSearch {
     Int cell_bytes = 0;
     for (const int size : assign_scratch(chain).element_sizes) cell_bytes += size;
     for (const ChainValue& value : chain.values) {
-      if (value.load != absent && reads_of(&value - chain.values.data()) > 2) cell_bytes += value.size;
+      if (value.load != absent && reads_of(&value - chain.values.data()) > 2)
+        cell_bytes += value.size;
     }
     most_cells_ = double(cache_bytes) / double(std::max<Int>(cell_bytes, 1));
   }
@@ -43,7 +44,8 @@ class TileSearch {
   int reads_of(Int value) const {
     int reads = 0;
     for (const ChainStage& stage : chain_.stages) {
-      reads += std::any_of(stage.uses.begin(), stage.uses.end(), [&](const ChainUse& use) { return use.value == value; });
+      reads += std::any_of(stage.uses.begin(), stage.uses.end(),
+                           [&](const ChainUse& use) { return use.value == value; });
     }
     return reads;
   }
@@ -54,7 +56,8 @@ class TileSearch {
     for (int axis = 0; axis < shape_.size(); ++axis) {
       const bool is_closed = own_.extent(axis) == shape_[axis] && !chain_.halo.wraps[axis];
       const double sides = double(parts_[axis] - (is_closed ? 1 : 0)) / double(parts_[axis]);
-      cells *= double(ceil_div(own_.extent(axis), parts_[axis])) + sides * double(margin.below[axis] + margin.above[axis]) +
+      cells *= double(ceil_div(own_.extent(axis), parts_[axis])) +
+               sides * double(margin.below[axis] + margin.above[axis]) +
                (axis + 1 == shape_.size() ? row_allowance : 0);
     }
     return cells;
@@ -66,11 +69,13 @@ class TileSearch {
     const Int tiles = product(parts_);
     CacheTiles tried{parts_, 0, widest * double(tiles) / double(own_.volume())};
     for (const ChainStage& stage : chain_.stages) {
-      if (const Margin* need = need_of(chain_, stage)) tried.cells += cells(*need, row_cells) + stage_cells;
+      if (const Margin* need = need_of(chain_, stage))
+        tried.cells += cells(*need, row_cells) + stage_cells;
     }
     tried.cells *= double(round_up(tiles, threads_));
     if (best && best->cells <= tried.cells) return;
-    for (int axis = 0; axis < shape_.size(); ++axis) tried.extents[axis] = ceil_div(own_.extent(axis), parts_[axis]);
+    for (int axis = 0; axis < shape_.size(); ++axis)
+      tried.extents[axis] = ceil_div(own_.extent(axis), parts_[axis]);
     best = tried;
   }
 
@@ -113,7 +118,8 @@ Scratch assign_scratch(const Chain& chain) {
   return scratch;
 }
 
-std::optional<CacheTiles> cut_for_cache(const Chain& chain, const Box& own, const Dims& shape, Int cache_bytes, int threads) {
+std::optional<CacheTiles> cut_for_cache(const Chain& chain, const Box& own, const Dims& shape,
+                                        Int cache_bytes, int threads) {
   if (chain.axes() > abi::stream_axes + 1) return std::nullopt;
   TileSearch search(chain, own, shape, cache_bytes, threads);
   search.search(0);
@@ -126,7 +132,8 @@ Form stage_form(const Form& form, const ChainStage& stage) {
   CallForm call{stage.kernel, {}};
   for (int i = 0; i < std::ssize(stage.uses); ++i) {
     const ChainUse& use = stage.uses[i];
-    FieldForm field{.kind = FieldKind::element, .call = 0, .parameter = i, .start = abi::Start::load};
+    FieldForm field{
+        .kind = FieldKind::element, .call = 0, .parameter = i, .start = abi::Start::load};
     Binding binding;
     if (use.kind == UseKind::constant) {
       field.kind = FieldKind::constant;
@@ -134,7 +141,8 @@ Form stage_form(const Form& form, const ChainStage& stage) {
     } else if (use.kind == UseKind::index) {
       field.kind = FieldKind::index;
     } else if (use.kind == UseKind::broadcast) {
-      field.stride = use.edges[form.inner()] == abi::Edge::open ? abi::Stride::zero : abi::Stride::other;
+      field.stride =
+          use.edges[form.inner()] == abi::Edge::open ? abi::Stride::zero : abi::Stride::other;
     } else if (use.kind == UseKind::window) {
       field.kind = FieldKind::window;
       field.edges = use.edges;

@@ -7,7 +7,7 @@ namespace gridloomd {
 
 // Values that are not live at the same time share a scratch buffer.
 struct Scratch {
-  std::vector<int> buffer_of;  // by value; absent for one that stays in its array
+  std::vector<int> buffer_of;      // by value; absent for one that stays in its array
   std::vector<int> element_sizes;  // by buffer
 };
 
@@ -15,12 +15,13 @@ Scratch assign_scratch(const Chain& chain);
 
 struct CacheTiles {
   Dims extents;
-  double cells;  // that all stages together evaluate, with an allowance for short rows
+  double cells;   // that all stages together evaluate, with an allowance for short rows
   double reread;  // how much more than once the inputs are read
 };
 
 // The tiles that do least work, if any fit. There are enough for all threads.
-std::optional<CacheTiles> cut_for_cache(const Chain& chain, const Box& own, const Dims& shape, Int cache_bytes, int threads);
+std::optional<CacheTiles> cut_for_cache(const Chain& chain, const Box& own, const Dims& shape,
+                                        Int cache_bytes, int threads);
 
 // One stage as a pass of its own, with a field for each parameter.
 Form stage_form(const Form& form, const ChainStage& stage);

@@ -1,9 +1,9 @@
 // A chain: launches that read each other's results at a distance, as one pass.
 //
 // Its range is the shape of its arrays. Each version of an array is a value, made by one stage or
-// loaded; stages read values, and only inputs and last versions touch memory. A worker computes each
-// value over its own box and as far around it as later stages need, so one halo exchange, as deep as
-// all their reaches together, serves the whole chain.
+// loaded; stages read values, and only inputs and last versions touch memory. A worker computes
+// each value over its own box and as far around it as later stages need, so one halo exchange, as
+// deep as all their reaches together, serves the whole chain.
 #pragma once
 
 #include <vector>
@@ -17,11 +17,11 @@ inline constexpr int absent = -1;
 struct ChainValue {
   int call, parameter;  // a use that gives its type
   int size;
-  int producer = absent;  // the stage. With none, it is loaded, or else zero
+  int producer = absent;              // the stage. With none, it is loaded, or else zero
   int load = absent, store = absent;  // fields
-  Margin need;            // around a worker's box
-  PerAxis<bool> filled;   // beyond which edges its readers want a constant
-  int fill = absent;      // that constant's field
+  Margin need;                        // around a worker's box
+  PerAxis<bool> filled;               // beyond which edges its readers want a constant
+  int fill = absent;                  // that constant's field
 
   auto operator<=>(const ChainValue&) const = default;
 };
@@ -51,12 +51,12 @@ struct ChainStage {
 
 // How a GPU cuts up a chain: see kernels/cuda/stream.h.
 struct StreamTile {
-  bool streams = true;  // has planes
+  bool streams = true;        // has planes
   int rows = 1, columns = 4;  // of a thread
   int warps = 4;
   int blocks = 1;  // per multiprocessor, which bounds a thread's registers
   int unroll = 1, ahead = 1;
- bool has_calm_loop = false;
+  bool has_calm_loop = false;
 
   auto operator<=>(const StreamTile&) const = default;
 };

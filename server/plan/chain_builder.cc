@@ -42,7 +42,8 @@ class ChainBuilder {
   void add(const Launch& launch, const KernelTraits& traits) {
     require(traits.pure, "it can fail or print");
     require(traits.harmless || !on_gpu(), "it has a loop or a table that depends on its data");
-    require(!launch.range.stepped() && !launch.range.box.empty(), "its over= has steps, or no points");
+    require(!launch.range.stepped() && !launch.range.box.empty(),
+            "its over= has steps, or no points");
     require(launch.range.extent.size() == shape_.size(), "its range has other axes");
     require(launch.kernel->source.fast_math == group_.launches[0]->kernel->source.fast_math,
             "it differs in fast_math");
@@ -52,12 +53,14 @@ class ChainBuilder {
     require(Box::of(shape_).contains(box_), "its range lies elsewhere");
 
     ChainStage stage{planned_.add_kernel(launch.kernel), {}, place(), box_ != Box::of(shape_)};
-    for (int i = 0; i < std::ssize(launch.operands); ++i) stage.uses.push_back(use(i, traits.parameters[i]));
+    for (int i = 0; i < std::ssize(launch.operands); ++i)
+      stage.uses.push_back(use(i, traits.parameters[i]));
     // Only now, because a launch reads the values from before it.
     for (int i = 0; i < std::ssize(launch.operands); ++i) {
       if (stage.uses[i].result == absent) continue;
       Track& track = tracks_.at(launch.operands[i].array->buffer());
-      require(track.value == absent || chain_.values[track.value].producer != stages(), "it writes two parts of one array");
+      require(track.value == absent || chain_.values[track.value].producer != stages(),
+              "it writes two parts of one array");
       track.value = stage.uses[i].result;
     }
     chain_.stages.push_back(std::move(stage));
@@ -79,7 +82,8 @@ class ChainBuilder {
  private:
   // A buffer, as the stages so far have left it.
   struct Track {
-    Dims offset;  // from its positions to the chain's: not zero only for a temporary of another shape
+    Dims offset;  // from its positions to the chain's: not zero only for a temporary of another
+                  // shape
     bool is_foreign;
     int first = absent, value = absent;
   };
@@ -97,7 +101,8 @@ class ChainBuilder {
   }
   Dims position_of(const Array& array) const {
     const auto found = tracks_.find(array.buffer());
-    return found == tracks_.end() ? array.view.origin : minus(array.view.origin, minus(zeros_, found->second.offset));
+    return found == tracks_.end() ? array.view.origin
+                                  : minus(array.view.origin, minus(zeros_, found->second.offset));
   }
 
   // Where point 0 of the launch lies: with what it writes or, failing that, with what it reads.
@@ -105,7 +110,8 @@ class ChainBuilder {
     for (const bool written : {true, false}) {
       for (int i = 0; i < std::ssize(launch_->operands); ++i) {
         const std::optional<Array>& array = launch_->operands[i].array;
-        if (array && parameter(i).writes() == written && has_place(*array)) return position_of(*array);
+        if (array && parameter(i).writes() == written && has_place(*array))
+          return position_of(*array);
       }
     }
     return zeros_;
@@ -125,10 +131,15 @@ class ChainBuilder {
     const int size = parameter(i).type.size;
     const Layout& layout = planned_.pass.split.layout;
     const int last = shape_.size() - 1;
-    require(!on_gpu() || (16 % size == 0 && shape_[last] / layout.grid[last] * size >= least_gpu_row_bytes),
+    require(!on_gpu() ||
+                (16 % size == 0 && shape_[last] / layout.grid[last] * size >= least_gpu_row_bytes),
             "its rows are too short, or its elements of an odd size");
-    chain_.values.push_back({.call = stages(), .parameter = i, .size = size, .producer = producer,
-                             .need = Margin::none(shape_.size()), .filled = Margin::none(shape_.size()).wraps});
+    chain_.values.push_back({.call = stages(),
+                             .parameter = i,
+                             .size = size,
+                             .producer = producer,
+                             .need = Margin::none(shape_.size()),
+                             .filled = Margin::none(shape_.size()).wraps});
     return static_cast<int>(chain_.values.size()) - 1;
   }
 
@@ -136,7 +147,8 @@ class ChainBuilder {
     const Array& array = *launch_->operands[i].array;
     const bool is_foreign = array.buffer_shape != shape_;
     require(keeps_axes(array.view), "an argument is transposed, reversed or has steps");
-    require(!is_foreign || group_.temporary.contains(array.buffer()), "its arrays have another shape");
+    require(!is_foreign || group_.temporary.contains(array.buffer()),
+            "its arrays have another shape");
     require(!broadcast_.contains(array.buffer()), "an array is both broadcast and swept");
     const Dims offset = is_foreign ? minus(origin_, array.view.origin) : zeros_;
     return tracks_.try_emplace(array.buffer(), Track{offset, is_foreign}).first->second;
@@ -152,7 +164,9 @@ class ChainBuilder {
     const Operand& operand = launch_->operands[i];
     const Role role = parameter(i).role;
     require(role != Role::accumulator, "it has an accumulator");
-    ChainUse use{.kind = UseKind::index, .below = zeros_, .above = zeros_,
+    ChainUse use{.kind = UseKind::index,
+                 .below = zeros_,
+                 .above = zeros_,
                  .edges = PerAxis<Edge>::filled(shape_.size(), Edge::open)};
     if (role == Role::index) return use;
     if (is_constant(operand, parameter(i))) {
@@ -166,7 +180,8 @@ class ChainBuilder {
       use.above = minus(position_of(*operand.array), origin_);
       use.below = minus(zeros_, use.above);
       use.diagonal = true;
-      for (const Int shift : use.above) require(std::abs(shift) <= 2 * abi::max_probed_radius, "its views lie far apart");
+      for (const Int shift : use.above)
+        require(std::abs(shift) <= 2 * abi::max_probed_radius, "its views lie far apart");
     } else if (role == Role::near) {
       use_window(i, traits, use);
     } else {
@@ -182,12 +197,14 @@ class ChainBuilder {
 
   void use_broadcast(int i, ChainUse& use) {
     const Array& array = *launch_->operands[i].array;
-    require(Layout::choose(array.buffer_shape, target_).replicated && !tracks_.contains(array.buffer()),
-            "an argument is transposed, reversed or has steps");
+    require(
+        Layout::choose(array.buffer_shape, target_).replicated && !tracks_.contains(array.buffer()),
+        "an argument is transposed, reversed or has steps");
     broadcast_.insert(array.buffer());
     use.kind = UseKind::broadcast;
-    use.field = planned_.add_field({.kind = FieldKind::element, .call = stages(), .parameter = i, .start = abi::Start::load},
-                                   {.access = Access::direct, .view = array.view});
+    use.field = planned_.add_field(
+        {.kind = FieldKind::element, .call = stages(), .parameter = i, .start = abi::Start::load},
+        {.access = Access::direct, .view = array.view});
     for (int axis = 0; axis < shape_.size(); ++axis) {
       if (array.view.axes[axis].source != ViewAxis::repeats) use.edges[axis] = Edge::edge;
     }
@@ -195,25 +212,32 @@ class ChainBuilder {
 
   void use_window(int i, const ParameterTraits& traits, ChainUse& use) {
     const Operand& operand = launch_->operands[i];
-    use = {UseKind::window, absent, current_value(i), absent, traits.below, traits.above, operand.edges, traits.diagonal};
-    require(launch_->range.extent == shape_ && origin_ == zeros_ && position_of(*operand.array) == zeros_,
+    use = {UseKind::window, absent,       current_value(i), absent,
+           traits.below,    traits.above, operand.edges,    traits.diagonal};
+    require(launch_->range.extent == shape_ && origin_ == zeros_ &&
+                position_of(*operand.array) == zeros_,
             "a Near has edges of its own, as a part of an array");
     ChainValue& value = chain_.values[use.value];
     for (int axis = 0; axis < shape_.size(); ++axis) {
       Edge& edge = use.edges[axis];
       const Int reach = std::max(use.below[axis], use.above[axis]);
-      require(reach <= (on_gpu() ? abi::max_probed_radius : 16) && shape_[axis] > 2 * parameter(i).radius[axis],
+      require(reach <= (on_gpu() ? abi::max_probed_radius : 16) &&
+                  shape_[axis] > 2 * parameter(i).radius[axis],
               "its radius is too large");
       if (reach == 0) edge = Edge::open;
       if (edge == Edge::open) continue;
       (edge == Edge::wrap ? chain_.halo.wraps : bounded_)[axis] = true;
-      require(!chain_.halo.wraps[axis] || !bounded_[axis], "it wraps an axis that another Near does not");
+      require(!chain_.halo.wraps[axis] || !bounded_[axis],
+              "it wraps an axis that another Near does not");
       if (edge == Edge::wrap) edge = Edge::open;
-      if (edge == Edge::reflect || edge == Edge::symmetric) use.below[axis] = use.above[axis] = reach;
+      if (edge == Edge::reflect || edge == Edge::symmetric)
+        use.below[axis] = use.above[axis] = reach;
       if (edge != Edge::constant) continue;
       value.filled[axis] = true;
-      if (value.fill == absent) value.fill = planned_.add_field({FieldKind::constant}, {.constant = operand.constant});
-      require(planned_.pass.bindings[value.fill].constant == operand.constant, "it pads an array with two constants");
+      if (value.fill == absent)
+        value.fill = planned_.add_field({FieldKind::constant}, {.constant = operand.constant});
+      require(planned_.pass.bindings[value.fill].constant == operand.constant,
+              "it pads an array with two constants");
     }
   }
 
@@ -228,7 +252,8 @@ class ChainBuilder {
         if (use.result != absent) chain_.values[use.result].need = need;
         if (use.value == absent) continue;
         Margin& of_value = chain_.values[use.value].need;
-        of_value = of_value.widened({minus(need.below, minus(zeros_, use.below)), minus(need.above, minus(zeros_, use.above)), need.wraps});
+        of_value = of_value.widened({minus(need.below, minus(zeros_, use.below)),
+                                     minus(need.above, minus(zeros_, use.above)), need.wraps});
         chain_.halo = chain_.halo.widened(of_value);
       }
     }
@@ -247,16 +272,21 @@ class ChainBuilder {
     if (!loads && !stores) return;
 
     const ChainValue& typed = chain_.values[track.value];
-    const int field = planned_.add_field(
-        {.kind = FieldKind::element, .call = typed.call, .parameter = typed.parameter,
-         .start = loads ? abi::Start::load : abi::Start::none, .stores = stores},
-        {.access = loads && stores ? Access::flipped : Access::direct, .view = View::whole(buffer, shape_)});
+    const int field =
+        planned_.add_field({.kind = FieldKind::element,
+                            .call = typed.call,
+                            .parameter = typed.parameter,
+                            .start = loads ? abi::Start::load : abi::Start::none,
+                            .stores = stores},
+                           {.access = loads && stores ? Access::flipped : Access::direct,
+                            .view = View::whole(buffer, shape_)});
     if (stores) chain_.values[track.value].store = field;
     if (!loads) return;
     chain_.values[track.first].load = field;
     Margin halo = chain_.halo;
     for (int axis = 0; axis < shape_.size(); ++axis) {
-      if (planned_.pass.split.layout.grid[axis] == 1 && !halo.wraps[axis]) halo.below[axis] = halo.above[axis] = 0;
+      if (planned_.pass.split.layout.grid[axis] == 1 && !halo.wraps[axis])
+        halo.below[axis] = halo.above[axis] = 0;
     }
     if (!halo.empty()) planned_.pass.halos.push_back({buffer, halo});
   }
@@ -281,7 +311,8 @@ class ChainBuilder {
 Dims shape_of(const Group& group) {
   for (const Launch* launch : group.launches) {
     for (const Operand& operand : launch->operands) {
-      if (operand.array && keeps_axes(operand.array->view) && !group.temporary.contains(operand.array->buffer())) {
+      if (operand.array && keeps_axes(operand.array->view) &&
+          !group.temporary.contains(operand.array->buffer())) {
         return operand.array->buffer_shape;
       }
     }
@@ -295,7 +326,8 @@ std::variant<PlannedPass, Obstacle> plan_chain(const Group& group, const Target&
   std::size_t added = 0;
   try {
     ChainBuilder builder(group, target, shape_of(group));
-    for (; added < group.launches.size(); ++added) builder.add(*group.launches[added], *group.traits[added]);
+    for (; added < group.launches.size(); ++added)
+      builder.add(*group.launches[added], *group.traits[added]);
     --added;
     return std::move(builder).finish();
   } catch (const char* reason) {

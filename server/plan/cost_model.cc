@@ -1,6 +1,6 @@
 #include "server/plan/cost_model.h"
 
-#include <cstdlib>
+#include <cmath>
 
 #include "server/plan/cache_tiles.h"
 #include "server/plan/stream_schedule.h"
@@ -13,18 +13,21 @@ struct Rates {
   double bytes, cached_bytes, instructions;  // per second
   double launch;                             // seconds
 };
-constexpr Rates gpu_rates{21e9, 40e9, 200e9, 3.5e-6};
+constexpr Rates gpu_rates{21e9, 40e9, 240e9, 3.5e-6};
 constexpr Rates cpu_rates{10e9, 80e9, 100e9, 0.2e-6};
 
 constexpr int registers_per_multiprocessor = 1 << 16;
 constexpr int most_registers = 255;
 constexpr double barrier_instructions = 25;
 
-const Rates& rates_of(const Target& target) { return target.device == DeviceKind::cuda ? gpu_rates : cpu_rates; }
+const Rates& rates_of(const Target& target) {
+  return target.device == DeviceKind::cuda ? gpu_rates : cpu_rates;
+}
 
 double time_to_move(double bytes, const Target& target) {
   const bool is_cached = bytes < double(target.cache_bytes) * target.cores;
-  return bytes / target.cores / (is_cached ? rates_of(target).cached_bytes : rates_of(target).bytes);
+  return bytes / target.cores /
+         (is_cached ? rates_of(target).cached_bytes : rates_of(target).bytes);
 }
 
 double time_of(double points, double bytes, double cost, const Target& target) {
@@ -37,8 +40,10 @@ double bytes_per_point(const PlannedPass& planned) {
   const Form& form = planned.recipe.form;
   for (std::size_t i = 0; i < form.fields.size(); ++i) {
     const FieldForm& field = form.fields[i];
-    if (planned.pass.bindings[i].access == Access::none || field.stride == abi::Stride::zero) continue;
-    const int trips = (field.kind == FieldKind::window || field.start == abi::Start::load) + field.stores;
+    if (planned.pass.bindings[i].access == Access::none || field.stride == abi::Stride::zero)
+      continue;
+    const int trips =
+        (field.kind == FieldKind::window || field.start == abi::Start::load) + field.stores;
     bytes += trips * planned.recipe.kernel_of(field.call).parameters[field.parameter].type.size;
   }
   return bytes;
@@ -55,19 +60,23 @@ double time_to_exchange(const Pass& pass, const Target& target) {
   return double(pass.halos.size()) * (is_local ? rates_of(target).launch : target.latency);
 }
 
-std::optional<double> time_on_cpu(const PlannedPass& planned, const Group& group, const Target& target) {
+std::optional<double> time_on_cpu(const PlannedPass& planned, const Group& group,
+                                  const Target& target) {
   const Chain& chain = *planned.recipe.form.chain;
   const Box own = planned.pass.split.box_of(0);
-  const auto tiles = cut_for_cache(chain, own, planned.pass.range.extent, target.cache_bytes, target.cores);
+  const auto tiles =
+      cut_for_cache(chain, own, planned.pass.range.extent, target.cache_bytes, target.cores);
   if (!tiles) return std::nullopt;
   // A tile's trips to memory do not overlap with its other stages.
   double cached_bytes = 0;
   for (const ChainStage& stage : chain.stages) {
     for (const ChainUse& use : stage.uses) {
-      for (const int value : {use.value, use.result}) cached_bytes += value == absent ? 0 : chain.values[value].size;
+      for (const int value : {use.value, use.result})
+        cached_bytes += value == absent ? 0 : chain.values[value].size;
     }
   }
-  const double per_cell = std::max(cached_bytes / cpu_rates.cached_bytes, total_cost(group) / cpu_rates.instructions);
+  const double per_cell =
+      std::max(cached_bytes / cpu_rates.cached_bytes, total_cost(group) / cpu_rates.instructions);
   return tiles->cells * per_cell / double(chain.stages.size()) / target.cores + cpu_rates.launch +
          time_to_move(double(own.volume()) * bytes_per_point(planned) * tiles->reread, target);
 }
@@ -83,7 +92,8 @@ int registers_of(const Chain& chain, const StreamSchedule& schedule) {
     if (value.is_result || is_loaded) words += size * (planes + (is_loaded ? chain.tile.ahead : 0));
     widest = std::max(widest, size);
   }
-  return 24 + (words + 2 * widest) * chain.tile.rows * chain.tile.columns;
+  return (chain.tile.rows > 1 ? 40 : 24) +
+         (words + 2 * widest) * chain.tile.rows * chain.tile.columns;
 }
 
 // Beyond the kernels' own, per thread and tick: to fetch neighbours, to load and to store.
@@ -93,13 +103,16 @@ double overhead_instructions(const Chain& chain, const StreamSchedule& schedule)
   for (std::size_t stage = 0; stage < schedule.uses.size(); ++stage) {
     for (const abi::UseShape& use : schedule.uses[stage]) {
       if (use.value < 0) continue;
-      const auto rim = [&](int axis) { return std::max(use.below[axis], 0) + std::max(use.above[axis], 0); };
+      const auto rim = [&](int axis) {
+        return std::max(use.below[axis], 0) + std::max(use.above[axis], 0);
+      };
       const double words = std::max(chain.values[use.value].size / 4, 1);
       count += words * (2 * rim(abi::columns) * tile.rows + rim(abi::rows) * tile.columns);
     }
   }
   for (const ChainValue& value : chain.values) {
-    if (value.load != absent || value.store != absent) count += (4 + value.size / 4.0 * tile.columns) * tile.rows;
+    if (value.load != absent || value.store != absent)
+      count += (4 + value.size / 4.0 * tile.columns) * tile.rows;
   }
   return count;
 }
@@ -111,36 +124,42 @@ std::optional<double> time_on_gpu(PlannedPass& planned, const Group& group, cons
   const int registers = registers_of(chain, schedule), threads = schedule.threads();
   tile.blocks = std::min({registers_per_multiprocessor / (threads * int(round_up(registers, 8))),
                           target.shared_bytes / (schedule.shared_bytes + 1024), 2048 / threads, 8});
-  if (getenv("X_FORCE")) tile.blocks = std::max(tile.blocks, 1);
-  else if (registers > most_registers) return std::nullopt;
-  if (!schedule.has_middle() || tile.blocks == 0) return std::nullopt;
+  if (registers > most_registers || !schedule.has_middle() || tile.blocks == 0) return std::nullopt;
   // The estimate may be low, and a few warps fewer cost less than spilling.
-  if (tile.blocks > 3) tile.blocks = std::clamp(registers_per_multiprocessor / (threads * (registers + 24)), 3, tile.blocks);
-  tile.has_calm_loop = tile.streams && chain.axes() == 2 && tile.blocks > 2 && chain.stages.size() > 2;
-  if (getenv("X_CALM")) tile.has_calm_loop = atoi(getenv("X_CALM"));
-  if (getenv("X_BLOCKS")) tile.blocks = atoi(getenv("X_BLOCKS"));
+  if (tile.blocks > 3)
+    tile.blocks =
+        std::clamp(registers_per_multiprocessor / (threads * (registers + 24)), 3, tile.blocks);
+  tile.has_calm_loop =
+      tile.streams && chain.axes() == 2 && tile.blocks > 2 && chain.stages.size() > 2;
 
   const Box own = planned.pass.split.box_of(0);
-  const StreamTiles tiles = cut_tiles(schedule, chain, own, planned.pass.range.extent, tile.blocks * target.cores);
+  const StreamTiles tiles =
+      cut_tiles(schedule, chain, own, planned.pass.range.extent, tile.blocks * target.cores);
   const Int per_core = ceil_div(tiles.blocks, target.cores);
   const double warps = double(std::min<Int>(per_core, tile.blocks)) * tile.warps;
-  const double instructions = total_cost(group) * tile.rows * tile.columns + overhead_instructions(chain, schedule);
-  // Few warps cannot hide their latencies.
-  const double computing = double(per_core * tiles.ticks) * threads * instructions / gpu_rates.instructions * (1 + 3 / warps);
+  const double instructions =
+      total_cost(group) * tile.rows * tile.columns + overhead_instructions(chain, schedule);
+  // Few warps, with few points each, cannot hide their latencies.
+  const double computing = double(per_core * tiles.ticks) * threads * instructions /
+                           gpu_rates.instructions * (1 + 12 / (warps * tile.rows * tile.columns));
   const double cells = double(tiles.blocks * tiles.ticks) * threads * tile.rows * tile.columns;
   // The cache catches about half of what tiles read twice.
   double bytes = (0.75 * double(own.volume()) + 0.25 * cells) * bytes_per_point(planned);
   // A thread that takes two packs of a row leaves gaps in each access.
-  if (tile.columns * chain.values[0].size > 16) bytes *= 1.1;
+  if (tile.columns * chain.values[0].size > 16) bytes *= 1.2;
+  // And tiles that stream are spread over more of the memory's pages at a time.
+  if (tile.streams) bytes *= 1.1;
   const double moving = time_to_move(bytes, target);
-  return gpu_rates.launch + std::max(computing, moving) + 0.25 * std::min(computing, moving);
+  // The two overlap, though not fully.
+  return gpu_rates.launch + std::cbrt(std::pow(computing, 3) + std::pow(moving, 3));
 }
 
 std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
   int widest = 1, reach = 0;
   for (const ChainValue& value : chain.values) widest = std::max(widest, value.size);
   for (const ChainStage& stage : chain.stages) {
-    for (const ChainUse& use : stage.uses) reach = std::max<int>(reach, use.below[0] + use.above[0]);
+    for (const ChainUse& use : stage.uses)
+      reach = std::max<int>(reach, use.below[0] + use.above[0]);
   }
   const int pack = std::clamp(16 / widest, 1, 8);
   const int unroll = reach <= 4 ? std::max(reach + 1, 2) : 2;
@@ -148,24 +167,25 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
   std::vector<StreamTile> tiles;
   if (chain.axes() == 1) tiles = {{false, 1, pack}, {false, 1, 2 * pack}, {false, 1, 4 * pack}};
   if (chain.axes() == 2) {
-    for (const int columns : {pack, 2 * pack}) tiles.push_back({true, 1, columns, 4, 1, unroll, ahead});
-    for (const int rows : {2, 4}) tiles.push_back({false, rows, 2, 16});
+    for (const int columns : {pack, 2 * pack})
+      tiles.push_back({true, 1, columns, 4, 1, unroll, ahead});
+    for (const int rows : {2, 4}) tiles.push_back({false, rows, std::min(pack, 2), 16});
+    tiles.push_back({false, std::min(8, 32 / pack), pack, 8});
   }
   if (chain.axes() == 3) {
     for (const int rows : {1, 2, 3, 4}) {
-      for (const int warps : {8, 16}) tiles.push_back({true, rows, pack, warps, 1, 2, 1});
+      for (const int warps : {8, 12, 16}) tiles.push_back({true, rows, pack, warps, 1, 2, 1});
     }
+    // One stage is bound by memory alone, and does best with many small tiles that load far ahead.
+    if (chain.stages.size() == 1 && reach <= 2) tiles = {{true, 4, pack, 4, 1, 2, 2}};
   }
   for (StreamTile& tile : tiles) {
-    if (tuning.thread_rows > 0 && (chain.axes() == 3 || (chain.axes() == 2 && !tile.streams))) tile.rows = tuning.thread_rows;
+    if (tuning.thread_rows > 0 && (chain.axes() == 3 || (chain.axes() == 2 && !tile.streams)))
+      tile.rows = tuning.thread_rows;
     if (tuning.thread_columns > 0) tile.columns = tuning.thread_columns;
     if (tuning.warps > 0) tile.warps = tuning.warps;
-    
- if (getenv("X_UNROLL") && tile.streams) tile.unroll = atoi(getenv("X_UNROLL"));
-    if (getenv("X_AHEAD") && tile.streams) tile.ahead = atoi(getenv("X_AHEAD"));
   }
   std::erase_if(tiles, [](const StreamTile& tile) { return tile.rows * tile.columns > 32; });
- if (getenv("X_STREAMS")) std::erase_if(tiles, [](auto& t) { return t.streams != atoi(getenv("X_STREAMS")); });
   return tiles;
 }
 
@@ -183,9 +203,12 @@ double time_of_launch(const Launch& launch, const Target& target, int cost) {
     if (!parameter.reads() || std::count(read.begin(), read.end(), array->buffer()) > 0) continue;
     read.push_back(array->buffer());
     bytes += parameter.type.size;
-    exchanges += !layout.replicated && !parameter.writes() && (parameter.role == abi::Role::near || !array->view.box().contains(Box::of(array->buffer_shape)));
+    exchanges += !layout.replicated && !parameter.writes() &&
+                 (parameter.role == abi::Role::near ||
+                  !array->view.box().contains(Box::of(array->buffer_shape)));
   }
-  return time_of(double(launch.range.box.volume()) / layout.cells(), bytes, cost, target) + exchanges * target.latency;
+  return time_of(double(launch.range.box.volume()) / layout.cells(), bytes, cost, target) +
+         exchanges * target.latency;
 }
 
 double time_of_sweep(const PlannedPass& planned, const Group& group, const Target& target) {
@@ -193,7 +216,8 @@ double time_of_sweep(const PlannedPass& planned, const Group& group, const Targe
          time_to_exchange(planned.pass, target);
 }
 
-std::optional<double> time_of_chain(PlannedPass& planned, const Group& group, const Target& target, const Tuning& tuning) {
+std::optional<double> time_of_chain(PlannedPass& planned, const Group& group, const Target& target,
+                                    const Tuning& tuning) {
   std::optional<double> least;
   if (target.device == DeviceKind::cpu) {
     least = time_on_cpu(planned, group, target);

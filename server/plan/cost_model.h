@@ -13,6 +13,7 @@ double time_of_launch(const Launch& launch, const Target& target, int cost = 0);
 double time_of_sweep(const PlannedPass& planned, const Group& group, const Target& target);
 
 // On a GPU, this also gives the chain its best tile. There is no time if no tile fits.
-std::optional<double> time_of_chain(PlannedPass& planned, const Group& group, const Target& target, const Tuning& tuning);
+std::optional<double> time_of_chain(PlannedPass& planned, const Group& group, const Target& target,
+                                    const Tuning& tuning);
 
 }  // namespace gridloomd

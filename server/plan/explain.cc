@@ -62,8 +62,10 @@ void Explainer::add(const Plan& plan, const Planner& planner) {
       [&](const Pass& pass) { add(pass, planner); },
       [&](const LoopBegin& loop) {
         const Int rounds = (loop.count - loop.first) / loop.stride;
- note(loop.stride == 1 ? fmt::format("repeat {} times", rounds) : fmt::format("repeat {} times, {} steps at a time", rounds, loop.stride));
- if (!loop.limit.empty()) note("no more steps share a pass, because " + loop.limit, {}, 1);
+        note(loop.stride == 1
+                 ? fmt::format("repeat {} times", rounds)
+                 : fmt::format("repeat {} times, {} steps at a time", rounds, loop.stride));
+        if (!loop.limit.empty()) note("no more steps share a pass, because " + loop.limit, {}, 1);
         ++depth_;
       },
       [&](const LoopEnd&) { --depth_; },
@@ -80,11 +82,14 @@ void Explainer::add(const Plan& plan, const Planner& planner) {
 void Explainer::add(const Pass& pass, const Planner& planner) {
   const Recipe& recipe = planner.recipe(pass.module);
   const int workers = planner.target().workers;
-  note(fmt::format("run {} over {} points, {}", launches(recipe), fmt::join(pass.range.box.shape(), " x "), placement(pass.split.layout)));
+  note(fmt::format("run {} over {} points, {}", launches(recipe),
+                   fmt::join(pass.range.box.shape(), " x "), placement(pass.split.layout)));
   if (!pass.limit.empty()) note("no more launches share it, because " + pass.limit, {}, 1);
   if (recipe.form.chain && planner.target().device == DeviceKind::cuda) {
     const StreamTile& tile = recipe.form.chain->tile;
-    note(fmt::format("{} tiles of {} warps, with {} x {} points a thread", tile.streams ? "streaming" : "resident", tile.warps, tile.rows, tile.columns), {}, 1);
+    note(fmt::format("{} tiles of {} warps, with {} x {} points a thread",
+                     tile.streams ? "streaming" : "resident", tile.warps, tile.rows, tile.columns),
+         {}, 1);
   }
   for (const Halo& halo : pass.halos) {
     const Need need = Need::halo(halo.buffer, buffers_.at(halo.buffer).layout, halo.margin);

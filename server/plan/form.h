@@ -38,12 +38,12 @@ struct Form {
   bool stepped = false;
   int march = 0;
   int unroll = 1;
- int pack = 1;
+  int pack = 1;
   int words = 0;
   int partial_size = 0;
   std::vector<FieldForm> fields;
   std::vector<CallForm> calls;  // of a sweep
- std::optional<Chain> chain;
+  std::optional<Chain> chain;
 
   int inner() const { return order[order.size() - 1]; }
   int words_of(int field) const {
@@ -56,7 +56,8 @@ struct Form {
   }
   // Whether the kernels can tell where they are. If not, a worker may reshape its loops.
   bool knows_position() const {
-    return stepped || chain || std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
+    return stepped || chain ||
+           std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
              return field.kind == FieldKind::index || field.kind == FieldKind::window;
            });
   }
@@ -68,9 +69,12 @@ struct Recipe {
   std::vector<KernelPtr> kernels;
   Form form;
 
-  int calls() const { return static_cast<int>(form.chain ? form.chain->stages.size() : form.calls.size()); }
+  int calls() const {
+    return static_cast<int>(form.chain ? form.chain->stages.size() : form.calls.size());
+  }
   const Kernel& kernel_of(int call) const {
-    return *kernels.at(form.chain ? form.chain->stages.at(call).kernel : form.calls.at(call).kernel);
+    return *kernels.at(form.chain ? form.chain->stages.at(call).kernel
+                                  : form.calls.at(call).kernel);
   }
 
   auto operator<=>(const Recipe&) const = default;

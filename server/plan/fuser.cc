@@ -33,7 +33,8 @@ double time_apart(const Steps& steps, const Target& target, std::set<KernelPtr>&
 }
 
 std::size_t launches_in(std::span<const Step> steps) {
-  return std::count_if(steps.begin(), steps.end(), [](const Step& step) { return std::holds_alternative<Launch>(step); });
+  return std::count_if(steps.begin(), steps.end(),
+                       [](const Step& step) { return std::holds_alternative<Launch>(step); });
 }
 
 // Whether the next step that names this buffer frees it.
@@ -63,7 +64,8 @@ bool Fuser::is_large_stencil(const Launch& launch) const {
   const std::vector<Parameter>& parameters = launch.kernel->parameters;
   return target_.device == DeviceKind::cuda &&
          launch.range.box.volume() / target_.workers >= least_streamed_points &&
-         std::any_of(parameters.begin(), parameters.end(), [](auto& p) { return p.role == abi::Role::near; });
+         std::any_of(parameters.begin(), parameters.end(),
+                     [](auto& p) { return p.role == abi::Role::near; });
 }
 
 // How many of the first launches may be considered at all.
@@ -75,7 +77,8 @@ std::size_t Fuser::count_candidates(std::span<const Step> steps, std::size_t mos
     if (std::holds_alternative<Create>(step) || std::holds_alternative<Free>(step)) continue;
     const auto* launch = std::get_if<Launch>(&step);
     if (launch == nullptr) break;
-    if (!is_eager() && kernel_time_[launch->kernel] < seconds_worth_a_compile && !(count == 0 && is_large_stencil(*launch))) {
+    if (!is_eager() && kernel_time_[launch->kernel] < seconds_worth_a_compile &&
+        !(count == 0 && is_large_stencil(*launch))) {
       limit = "the work so far is too short to be worth a compile";
     } else if (!advisor_.traits(launch->kernel).pure) {
       limit = fmt::format("{} can fail or print", launch->kernel->source.name);
@@ -98,7 +101,8 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
       group.launches.push_back(launch);
       group.traits.push_back(&advisor_.traits(launch->kernel));
       fusion.time_apart += time_of_launch(*launch, target_, group.traits.back()->cost);
-    } else if (const auto* free = std::get_if<Free>(&steps[fusion.length]); std::count(made.begin(), made.end(), free->buffer) > 0) {
+    } else if (const auto* free = std::get_if<Free>(&steps[fusion.length]);
+               std::count(made.begin(), made.end(), free->buffer) > 0) {
       group.temporary.insert(free->buffer);
     }
   }
@@ -112,20 +116,23 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
   } else if (launches > 1 || is_large_stencil(*group.launches[0])) {
     auto chain = plan_chain(group, target_);
     if (const auto* obstacle = std::get_if<Obstacle>(&chain)) {
-      limit = fmt::format("{} cannot join: {}", group.launches[obstacle->launch]->kernel->source.name, obstacle->reason);
+      limit = fmt::format("{} cannot join: {}",
+                          group.launches[obstacle->launch]->kernel->source.name, obstacle->reason);
       return std::nullopt;
     }
     fusion.planned = std::get<PlannedPass>(std::move(chain));
     const std::optional<double> time = time_of_chain(fusion.planned, group, target_, tuning);
     if (!time) {
-      limit = target_.device == DeviceKind::cuda ? "more would not fit in registers" : "more would not fit in the cache";
+      limit = target_.device == DeviceKind::cuda ? "more would not fit in registers"
+                                                 : "more would not fit in the cache";
       return std::nullopt;
     }
     fusion.time = launches > 1 ? *time : most_time_kept * fusion.time_apart;
   } else {
     return std::nullopt;
   }
-  if (const auto known = recipes_.find(fusion.planned.recipe); known != recipes_.end() && known->second.fits == false) {
+  if (const auto known = recipes_.find(fusion.planned.recipe);
+      known != recipes_.end() && known->second.fits == false) {
     limit = "more did not fit in registers";
     return std::nullopt;
   }
@@ -138,7 +145,8 @@ bool Fuser::accept(const Fusion& fusion, double repeats) {
   if (record.fits) return *record.fits;
   record.time_apart += fusion.time_apart * repeats;
   // A CPU compiles a chain's kernels once for any depth, and one launch must be compiled somehow.
-  const bool is_cheap = recipe.form.chain && (target_.device == DeviceKind::cpu || recipe.form.chain->stages.size() == 1);
+  const bool is_cheap = recipe.form.chain && (target_.device == DeviceKind::cpu ||
+                                              recipe.form.chain->stages.size() == 1);
   if (!is_eager() && !is_cheap && record.time_apart < seconds_worth_a_compile) {
     limit = "the work so far is too short to be worth a compile";
     return false;
@@ -150,8 +158,12 @@ bool Fuser::accept(const Fusion& fusion, double repeats) {
 
 // Searching takes longer than many a pass, so its result is kept for steps that look alike.
 Fuser::Key Fuser::key_of(std::span<const Step> steps, std::size_t launches, Int extra) const {
-  Key key{std::uint64_t(extra), std::uint64_t(tuning.fusion), std::uint64_t(tuning.depth), std::uint64_t(tuning.thread_rows),
-          std::uint64_t(tuning.thread_columns), std::uint64_t(tuning.warps)};
+  Key key{std::uint64_t(extra),
+          std::uint64_t(tuning.fusion),
+          std::uint64_t(tuning.depth),
+          std::uint64_t(tuning.thread_rows),
+          std::uint64_t(tuning.thread_columns),
+          std::uint64_t(tuning.warps)};
   std::map<BufferId, std::uint64_t> numbers;
   const auto add = [&](const Dims& dims) { key.insert(key.end(), dims.begin(), dims.end()); };
   for (auto step = steps.begin(); launches > 0; ++step) {
@@ -165,7 +177,8 @@ Fuser::Key Fuser::key_of(std::span<const Step> steps, std::size_t launches, Int 
     for (const Operand& operand : launch->operands) {
       if (!operand.array) continue;
       key.push_back(numbers.try_emplace(operand.array->buffer(), numbers.size()).first->second);
-      for (const ViewAxis& axis : operand.array->view.axes) key.push_back(8 * axis.step + axis.source);
+      for (const ViewAxis& axis : operand.array->view.axes)
+        key.push_back(8 * axis.step + axis.source);
       for (const abi::Edge edge : operand.edges) key.push_back(std::uint64_t(edge));
     }
   }
@@ -176,13 +189,14 @@ int Fuser::best_length(std::span<const Step> steps, std::size_t most) {
   int best = 0;
   double least = is_eager() ? 1e9 : most_time_kept + 1e-9;
   std::string cause = limit;
-  for (int length = static_cast<int>(most); length > 0; length -= length > 12 ? (length - 1) % 4 + 1 : 1) {
+  for (int length = static_cast<int>(most); length > 0;
+       length -= length > 12 ? (length - 1) % 4 + 1 : 1) {
     const std::optional<Fusion> fusion = try_fusion(steps, length);
     if (!fusion) continue;
     if (fusion->time / fusion->time_apart < least) {
-    if (length < int(most)) cause = best == 0 && !limit.empty() ? limit : "more would be slower";
-    best = length;
-    least = fusion->time / fusion->time_apart;
+      if (length < int(most)) cause = best == 0 && !limit.empty() ? limit : "more would be slower";
+      best = length;
+      least = fusion->time / fusion->time_apart;
     }
     // A longer sweep is never the worse for it.
     if (tuning.depth > 0 || !fusion->planned.recipe.form.chain) break;
@@ -192,7 +206,8 @@ int Fuser::best_length(std::span<const Step> steps, std::size_t most) {
 }
 
 std::optional<Fusion> Fuser::fuse_some(std::span<const Step> steps, double repeats) {
-  const std::size_t most = count_candidates(steps, tuning.depth > 0 ? tuning.depth : max_fused_launches);
+  const std::size_t most =
+      count_candidates(steps, tuning.depth > 0 ? tuning.depth : max_fused_launches);
   if (most == 0) return std::nullopt;
   if (choices_.size() > most_choices) choices_.clear();
   const Key key = key_of(steps, most, -1);
@@ -205,7 +220,8 @@ std::optional<Fusion> Fuser::fuse_some(std::span<const Step> steps, double repea
     std::optional<Fusion> fusion = length > 0 ? try_fusion(steps, length) : std::nullopt;
     limit = cause;
     // The launches that follow are likely to be more of the same.
-    const std::size_t alike = length > 0 && most == max_fused_launches ? launches_in(steps) / length : 1;
+    const std::size_t alike =
+        length > 0 && most == max_fused_launches ? launches_in(steps) / length : 1;
     if (fusion && accept(*fusion, repeats * double(alike))) return fusion;
     if (choices_.contains(key)) break;
   }
@@ -252,7 +268,8 @@ int Fuser::depth_for(const Loop& loop, double repeats) {
   });
   limit = is_straight ? "" : "its body has a loop, or an `until`";
   if (!is_straight || launches == 0 || loop.count < 2) return 1;
-  const Int most = std::min<Int>({loop.count, Int(max_fused_launches / launches), tuning.depth > 0 ? tuning.depth : loop.count});
+  const Int most = std::min<Int>({loop.count, Int(max_fused_launches / launches),
+                                  tuning.depth > 0 ? tuning.depth : loop.count});
   if (count_candidates(loop.body, launches) < launches || most < 2) return 1;
 
   const Key key = key_of(loop.body, launches, loop.count);

@@ -49,9 +49,9 @@ struct PlannedPass {
   int add_constant(const Operand& operand, int call, int parameter) {
     Binding binding{.constant = operand.constant};
     if (operand.array) {
-binding.counter = operand.array->buffer();
-binding.constant.resize(1);
-}
+      binding.counter = operand.array->buffer();
+      binding.constant.resize(1);
+    }
     return add_field({FieldKind::constant, call, parameter}, std::move(binding));
   }
 };

@@ -6,8 +6,6 @@
 namespace gridloomd {
 namespace {
 
-
-
 // Where part `i` of `parts` nearly equal ones starts.
 Int cut(Int extent, Int parts, Int i) { return i * (extent / parts) + std::min(i, extent % parts); }
 

@@ -13,10 +13,10 @@ struct Target {
   Int min_shard_elements = 1;
   DeviceKind device = DeviceKind::cpu;
   // Of one worker, for the cost model.
-  int cores = 1;               // threads, or multiprocessors
-  Int cache_bytes = 1 << 20;   // of each
-  int shared_bytes = 0;        // of each
-  double latency = 10e-6;      // seconds, of an exchange
+  int cores = 1;              // threads, or multiprocessors
+  Int cache_bytes = 1 << 20;  // of each
+  int shared_bytes = 0;       // of each
+  double latency = 10e-6;     // seconds, of an exchange
 };
 
 // A grid of boxes, which go to the workers in C order. Any further workers hold nothing.
@@ -65,7 +65,8 @@ struct Frame {
   static constexpr Int least_aligned_row = 256;
 
   static Frame dense(const Box& box, int element_size);
-  // The element at `aligned_column` starts 16 bytes in each padded row, and a cache line in long ones.
+  // The element at `aligned_column` starts 16 bytes in each padded row, and a cache line in long
+  // ones.
   static Frame padded(const Box& box, int element_size, Int aligned_column);
 
   Int offset_of(const Dims& position) const;

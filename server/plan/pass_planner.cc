@@ -27,7 +27,8 @@ class PassPlanner {
     form_.stepped = pass_.range.stepped();
     for (const Launch* launch : group_.launches) {
       CallForm call{planned_.add_kernel(launch->kernel), {}};
-      for (int i = 0; i < std::ssize(launch->operands); ++i) call.fields.push_back(field_for(*launch, i));
+      for (int i = 0; i < std::ssize(launch->operands); ++i)
+        call.fields.push_back(field_for(*launch, i));
       form_.calls.push_back(std::move(call));
     }
 
@@ -38,7 +39,8 @@ class PassPlanner {
     for (int field = 0; field < fields(); ++field) note_halo(field);
     choose_order();
     for (int field = 0; field < fields(); ++field) finish(field);
-    if (target_.device == DeviceKind::cuda && pass_.work >= least_unrolled_points) choose_unrolling();
+    if (target_.device == DeviceKind::cuda && pass_.work >= least_unrolled_points)
+      choose_unrolling();
     return std::move(planned_);
   }
 
@@ -55,7 +57,8 @@ class PassPlanner {
   int axes() const { return pass_.range.extent.size(); }
   const Layout& layout(int field) const { return facts_[field].layout; }
   bool is_swept(int field) const {
-    return pass_.bindings[field].access != Access::none && form_.fields[field].kind != FieldKind::reduction;
+    return pass_.bindings[field].access != Access::none &&
+           form_.fields[field].kind != FieldKind::reduction;
   }
 
   int field_for(const Launch& launch, int i) {
@@ -67,7 +70,8 @@ class PassPlanner {
       return parameter.role == Role::index ? planned_.add_field({FieldKind::index, call, i}, {})
                                            : planned_.add_constant(operand, call, i);
     }
-    FieldForm form{.kind = FieldKind::element, .call = call, .parameter = i, .edges = operand.edges};
+    FieldForm form{
+        .kind = FieldKind::element, .call = call, .parameter = i, .edges = operand.edges};
     if (parameter.role == Role::near) {
       form.kind = FieldKind::window;
     } else if (parameter.role == Role::accumulator) {
@@ -82,8 +86,11 @@ class PassPlanner {
       shared.stores |= parameter.writes();
       if (!is_new) return found->second;
     }
-    facts_.push_back({&parameter, launch.reach(i), Layout::choose(operand.array->buffer_shape, target_)});
-    return planned_.add_field(form, {.access = Access::direct, .view = operand.array->view, .constant = operand.constant});
+    facts_.push_back(
+        {&parameter, launch.reach(i), Layout::choose(operand.array->buffer_shape, target_)});
+    return planned_.add_field(
+        form,
+        {.access = Access::direct, .view = operand.array->view, .constant = operand.constant});
   }
 
   // A new buffer that only this field touches need not be zeroed, and a temporary need not exist.
@@ -91,8 +98,9 @@ class PassPlanner {
     FieldForm& form = form_.fields[field];
     Binding& binding = pass_.bindings[field];
     const BufferId buffer = binding.view.buffer;
-    const auto uses = std::count_if(pass_.bindings.begin(), pass_.bindings.end(),
-                                    [&](const Binding& other) { return other.view.buffer == buffer; });
+    const auto uses =
+        std::count_if(pass_.bindings.begin(), pass_.bindings.end(),
+                      [&](const Binding& other) { return other.view.buffer == buffer; });
     if (form.kind != FieldKind::element || uses > 1) return;
     if (group_.temporary.contains(buffer)) {
       planned_.unallocated.insert(buffer);
@@ -173,7 +181,8 @@ class PassPlanner {
 
   Dims counts() const {
     Dims counts = pass_.range.box.shape();
-    for (int axis = 0; axis < axes(); ++axis) counts[axis] = ceil_div(counts[axis], pass_.range.step[axis]);
+    for (int axis = 0; axis < axes(); ++axis)
+      counts[axis] = ceil_div(counts[axis], pass_.range.step[axis]);
     return counts;
   }
 
@@ -181,8 +190,11 @@ class PassPlanner {
   void choose_order() {
     const Dims points = counts();
     for (int axis = 0; axis < axes(); ++axis) form_.order.push_back(axis);
-    const auto depth = [&](int axis) { return points[axis] == 1 ? -1 : pass_.split.anchor.axes[axis].source; };
-    std::stable_sort(form_.order.begin(), form_.order.end(), [&](int a, int b) { return depth(a) < depth(b); });
+    const auto depth = [&](int axis) {
+      return points[axis] == 1 ? -1 : pass_.split.anchor.axes[axis].source;
+    };
+    std::stable_sort(form_.order.begin(), form_.order.end(),
+                     [&](int a, int b) { return depth(a) < depth(b); });
     form_.march = form_.inner();
     pass_.work = ceil_div(product(points), pass_.split.layout.cells());
     pass_.piece_points = target_.device == DeviceKind::cuda ? gpu_piece_points : cpu_piece_points;
@@ -191,21 +203,23 @@ class PassPlanner {
 
   void choose_unrolling() {
     int bytes = 0, widest = 1;
-    const bool stencil = std::any_of(form_.fields.begin(), form_.fields.end(), [](auto& f) { return f.kind == FieldKind::window; });
-bool packs = !form_.stepped && !stencil;
+    const bool stencil = std::any_of(form_.fields.begin(), form_.fields.end(),
+                                     [](auto& f) { return f.kind == FieldKind::window; });
+    bool packs = !form_.stepped && !stencil;
     for (int field = 0; field < fields(); ++field) {
       const FieldForm& form = form_.fields[field];
       if (!is_swept(field) || form.stride == abi::Stride::zero) continue;
       const int size = facts_[field].parameter->type.size;
-      
+
       packs &= form.stride == abi::Stride::unit && 16 % size == 0;
       if (form.kind == FieldKind::window || form.start == abi::Start::load) bytes += size;
       widest = std::max(widest, size);
     }
     // Enough loads in flight to fill the memory bus. A reduction has fewer threads to do that with.
- const int bytes_per_thread = form_.partial_size > 0 ? 128 : stencil ? 64 : 32;
+    const int bytes_per_thread = form_.partial_size > 0 ? 128 : stencil ? 64 : 32;
     const int most = std::min<int>(stencil ? 8 : 16, std::max<int>(32 / form_.calls.size(), 1));
-    form_.unroll = std::bit_floor<unsigned>(std::clamp(bytes_per_thread / std::max(bytes, 4), 1, most));
+    form_.unroll =
+        std::bit_floor<unsigned>(std::clamp(bytes_per_thread / std::max(bytes, 4), 1, most));
     if (packs) form_.pack = std::min(form_.unroll, 16 / widest);
     // A stencil marches along the outermost axis that a tile can span.
     for (int depth = axes() - 2; stencil && depth >= std::max(axes() - 3, 0); --depth) {
@@ -229,7 +243,6 @@ bool packs = !form_.stepped && !stencil;
         form.narrow |= pass_.range.extent[axis] <= radius;
       }
     }
-    
   }
 
   abi::Stride inner_stride(int field) const {
@@ -248,7 +261,9 @@ bool packs = !form_.stepped && !stencil;
   }
 
   void note_halo(int field) {
-    if (!is_swept(field) || pass_.bindings[field].access == Access::staged || facts_[field].halo->empty()) return;
+    if (!is_swept(field) || pass_.bindings[field].access == Access::staged ||
+        facts_[field].halo->empty())
+      return;
     const BufferId buffer = pass_.bindings[field].view.buffer;
     const Margin& margin = *facts_[field].halo;
     for (Halo& halo : pass_.halos) {

@@ -66,7 +66,7 @@ struct Pass {
   Int piece_points = 0;
   Int work = 0;  // points on one worker, by which slices are measured
   std::string origin;
- std::string limit;  // why it holds no more launches
+  std::string limit;  // why it holds no more launches
 
   Need need_of(const Binding& binding) const { return {split, binding.view, binding.margin}; }
 };
@@ -75,8 +75,8 @@ struct Pass {
 struct LoopBegin {
   Int first, stride, count;
   BufferId counter;
-  Int length;  // instructions from here to the LoopEnd
- std::string limit;  // why the stride is no longer
+  Int length;         // instructions from here to the LoopEnd
+  std::string limit;  // why the stride is no longer
 };
 struct LoopEnd {};
 struct LeaveIf {

@@ -96,13 +96,15 @@ void Planner::add(const Steps& steps, bool as_one) {
   for (std::span<const Step> rest = steps; !rest.empty();) {
     std::optional<Fusion> fusion;
     if (std::exchange(as_one, false)) fusion = fuser_.fuse_all(rest, repeats_);
-    const bool may_start_a_pass = std::holds_alternative<Create>(rest[0]) || std::holds_alternative<Launch>(rest[0]);
+    const bool may_start_a_pass =
+        std::holds_alternative<Create>(rest[0]) || std::holds_alternative<Launch>(rest[0]);
     if (!fusion && may_fuse_ && may_start_a_pass) fusion = fuser_.fuse_some(rest, repeats_);
     const std::size_t length = fusion ? fusion->length : 1;
     if (fusion) {
       add(std::move(*fusion), rest.first(length));
     } else if (const auto* create = std::get_if<Create>(&rest[0])) {
-      add(Create{create->array, create->zeroed && !is_assigned_next(rest.subspan(1), create->array)});
+      add(Create{create->array,
+                 create->zeroed && !is_assigned_next(rest.subspan(1), create->array)});
     } else {
       std::visit([this](const auto& kind) { add(kind); }, rest[0]);
     }
@@ -116,7 +118,8 @@ void Planner::add(Fusion fusion, std::span<const Step> steps) {
   for (const Step& step : steps) {
     const auto* create = std::get_if<Create>(&step);
     if (create == nullptr || fusion.planned.unallocated.contains(create->array.buffer())) continue;
-    add(Create{create->array, create->zeroed && !fusion.planned.overwritten.contains(create->array.buffer())});
+    add(Create{create->array,
+               create->zeroed && !fusion.planned.overwritten.contains(create->array.buffer())});
   }
   add(std::move(fusion.planned));
   for (const Step& step : steps) {
@@ -165,15 +168,20 @@ void Planner::add(const Unshare& unshare) { plan_.emplace_back(unshare); }
 void Planner::add(const Loop& loop) {
   const int depth = may_fuse_ ? fuser_.depth_for(loop, repeats_) : 1;
   add_rounds(loop, 0, depth);
-  if (const Int left = loop.count % depth; left > 0) add_rounds(loop, loop.count - left, static_cast<int>(left));
+  if (const Int left = loop.count % depth; left > 0)
+    add_rounds(loop, loop.count - left, static_cast<int>(left));
 }
 
 void Planner::add_rounds(const Loop& loop, Int first, int depth) {
   const Int begin = std::ssize(plan_), resident = resident_;
-  plan_.emplace_back(LoopBegin{first, depth, loop.count, loop.counter, 0, std::exchange(fuser_.limit, {})});
+  plan_.emplace_back(
+      LoopBegin{first, depth, loop.count, loop.counter, 0, std::exchange(fuser_.limit, {})});
   const Int peak = std::exchange(peak_, resident_);
-  // Apart, the steps that are left over can cost a good part of the whole, unless there are many rounds.
-  const double rounds = first == 0 ? loop.likely_steps() / depth : first < 1000 ? double(first) / depth : 1;
+  // Apart, the steps that are left over can cost a good part of the whole, unless there are many
+  // rounds.
+  const double rounds = first == 0     ? loop.likely_steps() / depth
+                        : first < 1000 ? double(first) / depth
+                                       : 1;
   const double repeats = std::exchange(repeats_, repeats_ * rounds);
   ++loop_depth_;
   depth > 1 ? add(fuser_.unroll(loop, depth), true) : add(loop.body);

@@ -12,7 +12,7 @@ class Planner {
  public:
   Planner(const Target& target, Advisor& advisor) : target_(target), fuser_(target_, advisor) {}
 
- Tuning& tuning() { return fuser_.tuning; }
+  Tuning& tuning() { return fuser_.tuning; }
 
   // Plans follow each other: each assumes that those before it will run.
   Plan plan(const Steps& steps, bool may_fuse = true);
@@ -68,7 +68,7 @@ class Planner {
   ModuleId module_for(Recipe recipe);
 
   Target target_;
- Fuser fuser_;
+  Fuser fuser_;
   std::map<BufferId, Buffer> buffers_;
   std::map<Recipe, ModuleId> modules_;
   std::vector<const Recipe*> recipes_;
@@ -79,7 +79,7 @@ class Planner {
   std::vector<Int> ends_;
   bool may_fuse_ = true;
   int loop_depth_ = 0;
-  double repeats_ = 1;  // of the steps being added
+  double repeats_ = 1;                                // of the steps being added
   std::map<BufferId, std::optional<Buffer>> before_;  // of what the last plan changed
   Int resident_before_ = 0;
 };

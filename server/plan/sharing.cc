@@ -16,13 +16,18 @@ struct Touch {
   bool is_own_element() const { return role != abi::Role::near && role != abi::Role::accumulator; }
 };
 
-bool may_follow(const Touch& earlier, const Touch& later, const Launch& launch, const Array& array) {
-  if (!(earlier.writes || later.writes) || !overlap(earlier.view, earlier.reach, later.view, later.reach)) return true;
+bool may_follow(const Touch& earlier, const Touch& later, const Launch& launch,
+                const Array& array) {
+  if (!(earlier.writes || later.writes) ||
+      !overlap(earlier.view, earlier.reach, later.view, later.reach))
+    return true;
   if (earlier.view == later.view && earlier.is_own_element() && later.is_own_element()) return true;
   if (earlier.writes) return false;
-  // A result is written last of all. An array needs a second buffer, which is free if most of it is new.
+  // A result is written last of all. An array needs a second buffer, which is free if most of it is
+  // new.
   return later.role == abi::Role::accumulator ||
-         (later.view.dense() && !launch.range.stepped() && 2 * later.reach.volume() >= product(array.buffer_shape));
+         (later.view.dense() && !launch.range.stepped() &&
+          2 * later.reach.volume() >= product(array.buffer_shape));
 }
 
 }  // namespace
@@ -32,7 +37,9 @@ bool can_share_a_sweep(const Group& group) {
   std::vector<Touch> touches;
   int accumulators = 0;
   for (const Launch* launch : group.launches) {
-    if (launch->range != first.range || launch->kernel->source.fast_math != first.kernel->source.fast_math) return false;
+    if (launch->range != first.range ||
+        launch->kernel->source.fast_math != first.kernel->source.fast_math)
+      return false;
     const std::size_t earlier = touches.size();
     for (int i = 0; i < std::ssize(launch->operands); ++i) {
       const std::optional<Array>& array = launch->operands[i].array;

@@ -1,6 +1,5 @@
 #include "server/plan/stream_schedule.h"
 
-#include <cstdlib>
 #include <limits>
 
 namespace gridloomd {
@@ -48,22 +47,28 @@ class Scheduler {
     const int axes = chain_.axes();
     const int outer = axes == 3 || (axes == 2 && tile_.streams) ? 0 : -1;
     const int middle = axes == 3 ? 1 : axes == 2 && !tile_.streams ? 0 : -1;
-    result_.shape = {axes, {outer, middle, axes - 1}, {}, tile_.rows, tile_.columns, tile_.warps, tile_.unroll, tile_.has_calm_loop, tile_.ahead};
+    result_.shape = {
+        axes,         {outer, middle, axes - 1}, {},         tile_.rows, tile_.columns, tile_.warps,
+        tile_.unroll, tile_.has_calm_loop,       tile_.ahead};
     map(chain_.halo.wraps, result_.shape.periodic);
     map(chain_.halo.below, result_.below);
     map(chain_.halo.above, result_.above);
     result_.width = {0, middle < 0 ? 1 : tile_.rows * tile_.warps, 32 * tile_.columns};
     // Tiles and what they store start where any array's accesses do.
     int pack = 1;
-    for (const ChainValue& value : chain_.values) pack = std::max(pack, std::min(tile_.columns, 16 / value.size));
+    for (const ChainValue& value : chain_.values)
+      pack = std::max(pack, std::min(tile_.columns, 16 / value.size));
     result_.below[columns] = round_up(result_.below[columns], pack);
     result_.above[columns] = round_up(result_.above[columns], pack);
   }
 
   void describe(const ChainValue& value) {
-    abi::ValueShape& shape = result_.values.emplace_back(abi::ValueShape{
-        .is_result = value.producer != absent, .load_word = word_of(value.load), .store_word = word_of(value.store),
-        .ages = 1, .fill_word = word_of(value.fill)});
+    abi::ValueShape& shape =
+        result_.values.emplace_back(abi::ValueShape{.is_result = value.producer != absent,
+                                                    .load_word = word_of(value.load),
+                                                    .store_word = word_of(value.store),
+                                                    .ages = 1,
+                                                    .fill_word = word_of(value.fill)});
     map(value.filled, shape.filled);
   }
 
@@ -71,7 +76,8 @@ class Scheduler {
     result_.stages.push_back({.partial = stage.partial, .place_word = word_of(stage.place)});
     std::vector<abi::UseShape>& uses = result_.uses.emplace_back();
     for (const ChainUse& use : stage.uses) {
-      abi::UseShape& shape = uses.emplace_back(abi::UseShape{use.kind, word_of(use.field), use.value, use.result});
+      abi::UseShape& shape =
+          uses.emplace_back(abi::UseShape{use.kind, word_of(use.field), use.value, use.result});
       map(use.below, shape.below);
       map(use.above, shape.above);
       map(use.edges, shape.edges, abi::Edge::open);
@@ -94,7 +100,8 @@ class Scheduler {
     }
     each_read([&](int stage, const abi::UseShape& use, bool) {
       abi::ValueShape& value = result_.values[use.value];
-      if (!value.is_result) value.lag = std::min(value.lag, result_.stages[stage].lag - use.above[planes]);
+      if (!value.is_result)
+        value.lag = std::min(value.lag, result_.stages[stage].lag - use.above[planes]);
     });
     abi::StreamShape& shape = result_.shape;
     for (std::size_t i = 0; i < result_.values.size(); ++i) {
@@ -141,7 +148,8 @@ class Scheduler {
       const int bytes = value.slots * (value.rim_below + result_.width[rows] + value.rim_above) *
                         result_.width[columns] * chain_.values[i].size;
       auto room = std::find_if(rooms.begin(), rooms.end(), [&](const Room& other) {
-        return value.slots == 1 && other.bytes >= bytes && other.free_from <= chain_.values[i].producer;
+        return value.slots == 1 && other.bytes >= bytes &&
+               other.free_from <= chain_.values[i].producer;
       });
       if (room == rooms.end()) {
         room = rooms.insert(room, {result_.shared_bytes, bytes});
@@ -149,7 +157,8 @@ class Scheduler {
       }
       value.shared_offset = room->offset;
       room->free_from = value.slots == 1 ? last_shared_read_[i] + 1 : stages;
-      while (room->free_from < stages && !result_.stages[room->free_from].barrier) ++room->free_from;
+      while (room->free_from < stages && !result_.stages[room->free_from].barrier)
+        ++room->free_from;
     }
     if (!rooms.empty() && result_.shape.along[planes] >= 0) ++result_.barriers;
   }
@@ -166,13 +175,14 @@ abi::Span span_of(const Box& box, int axis) { return {int(box.low[axis]), int(bo
 }  // namespace
 
 bool StreamSchedule::has_middle() const {
-  return width[rows] > below[rows] + above[rows] && width[columns] > below[columns] + above[columns];
+  return width[rows] > below[rows] + above[rows] &&
+         width[columns] > below[columns] + above[columns];
 }
 
 StreamSchedule schedule_stream(const Form& form) { return Scheduler(form).run(); }
 
-StreamTiles cut_tiles(const StreamSchedule& schedule, const Chain& chain, const Box& own, const Dims& shape,
-                      int resident_blocks) {
+StreamTiles cut_tiles(const StreamSchedule& schedule, const Chain& chain, const Box& own,
+                      const Dims& shape, int resident_blocks) {
   StreamTiles result{.ticks = 1};
   const Box readable = chain.halo.around(own, shape);
   Int tiles = 1;
@@ -182,30 +192,30 @@ StreamTiles cut_tiles(const StreamSchedule& schedule, const Chain& chain, const 
     tiling = {.extent = 1, .own = {0, 1}, .readable = {0, 1}, .pitch = 1, .tiles = 1};
     if (source < 0) continue;
     tiling = {int(shape[source]), span_of(own, source), span_of(readable, source)};
-    
+
     if (axis == planes) continue;
-    
+
     tiling.margin = schedule.below[axis];
     tiling.pitch = schedule.width[axis] - schedule.below[axis] - schedule.above[axis];
-    if (getenv("X_ALIGN") && axis == columns) tiling.pitch -= tiling.pitch % atoi(getenv("X_ALIGN"));
- tiling.tiles = ceil_div(own.extent(source), tiling.pitch);
+    tiling.tiles = ceil_div(own.extent(source), tiling.pitch);
     tiles *= tiling.tiles;
   }
 
   if (schedule.shape.along[planes] >= 0) {
-    // Each chunk pays for its warm-up, and the last wave of blocks for the part that it leaves idle.
+    // Each chunk pays for its warm-up, and the last wave of blocks for the part that it leaves
+    // idle.
     abi::Tiling& tiling = result.tiling[planes];
     const Int length = tiling.own.high - tiling.own.low;
     const Int slots = Int{resident_blocks} * schedule.tiles_per_block();
-    double least = std::numeric_limits<double>::infinity();
-    for (Int waves = 1; waves <= 1024; waves += waves / 8 + 1) {
+    Int least = std::numeric_limits<Int>::max();
+    for (Int waves = 1; waves <= 64; waves += waves / 8 + 1) {
       const Int chunks = std::clamp<Int>(waves * slots / tiles, 1, length);
-      const Int ticks = round_up(ceil_div(length, chunks) + schedule.warm_up(), schedule.shape.unroll);
+      const Int ticks =
+          round_up(ceil_div(length, chunks) + schedule.warm_up(), schedule.shape.unroll);
       const Int pitch = ticks - schedule.warm_up();
       const Int needed = ceil_div(ceil_div(length, pitch) * tiles, slots);
-      // Tiles differ in speed, so about a third of the last wave is lost in any case.
-      static const double slack = getenv("X_SLACK") ? atof(getenv("X_SLACK")) : 0.3;
-      const double time = double(ticks) * (double(needed) + slack);
+      // Tiles differ in speed, which loses about another wave.
+      const Int time = ticks * (needed + 1);
       if (time >= least) continue;
       least = time;
       result.ticks = ticks;

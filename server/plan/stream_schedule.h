@@ -31,7 +31,7 @@ struct StreamTiles {
 };
 
 // Cuts the planes into as many chunks as fill a GPU that runs `resident_blocks` at once.
-StreamTiles cut_tiles(const StreamSchedule& schedule, const Chain& chain, const Box& own, const Dims& shape,
-                      int resident_blocks);
+StreamTiles cut_tiles(const StreamSchedule& schedule, const Chain& chain, const Box& own,
+                      const Dims& shape, int resident_blocks);
 
 }  // namespace gridloomd

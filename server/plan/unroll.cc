@@ -67,7 +67,8 @@ class Unroller {
 
   void free_unnamed() {
     std::erase_if(made_, [&](BufferId buffer) {
-      const bool is_named = std::any_of(names_.begin(), names_.end(), [&](const auto& name) { return name.second == buffer; });
+      const bool is_named = std::any_of(names_.begin(), names_.end(),
+                                        [&](const auto& name) { return name.second == buffer; });
       if (!is_named) steps_.emplace_back(Free{buffer});
       return !is_named;
     });

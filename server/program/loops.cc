@@ -98,7 +98,7 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
 
   loop.body = with_frees(std::move(loop.body), locals);
   steps.emplace_back(std::move(loop));
-  
+
   for (const Carried& carried : variables) {
     if (shares) steps.emplace_back(Unshare{carried.variable.buffer()});
   }

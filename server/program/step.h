@@ -28,7 +28,8 @@ struct Free {
 // What one parameter gets.
 struct Operand {
   std::optional<Array> array;       // with the launch's extent, but for an accumulator
-  std::vector<abi::Word> constant;  // a number, a record's fields, what Near reads outside, or what is added to a counter
+  std::vector<abi::Word> constant;  // a number, a record's fields, what Near reads outside, or what
+                                    // is added to a counter
   PerAxis<abi::Edge> edges;         // of Near
 };
 
@@ -91,7 +92,9 @@ struct Step : std::variant<Create, Free, Launch, Until, Rebind, Unshare, Loop> {
 };
 
 inline double Loop::likely_steps() const {
-  const bool may_leave = std::any_of(body.begin(), body.end(), [](const Step& step) { return std::holds_alternative<Until>(step); });
+  const bool may_leave = std::any_of(body.begin(), body.end(), [](const Step& step) {
+    return std::holds_alternative<Until>(step);
+  });
   return double(may_leave ? std::min<Int>(count, 100) : count);
 }
 

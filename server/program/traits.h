@@ -8,8 +8,8 @@
 namespace gridloomd {
 
 struct ParameterTraits {
-  Dims below, above;       // how far a Near really reads
-  bool diagonal = true;    // whether one read may be off-centre on both of the first two axes
+  Dims below, above;        // how far a Near really reads
+  bool diagonal = true;     // whether one read may be off-centre on both of the first two axes
   bool reads_start = true;  // whether anything depends on the value that a `T&` starts with
 };
 

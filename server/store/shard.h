@@ -6,8 +6,8 @@
 
 #include <optional>
 
-#include "server/store/pool.h"
 #include "server/device/strided.h"
+#include "server/store/pool.h"
 
 namespace gridloomd {
 

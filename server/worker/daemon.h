@@ -24,7 +24,7 @@ struct Directory {
   std::vector<Survey> ranks;
   std::vector<Entry> workers;
   TransportKind transport;
- double latency = 0;  // seconds, of a small exchange between workers
+  double latency = 0;  // seconds, of a small exchange between workers
 };
 
 // Making and destroying one are collective.

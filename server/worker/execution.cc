@@ -106,7 +106,8 @@ void Execution::skip_rest_of_step(const RunningLoop& loop) {
 }
 
 bool Execution::is_stopping() const {
-  return slice_->stop == Stop::after_any_step || (slice_->stop == Stop::after_step && loops_.size() == 1);
+  return slice_->stop == Stop::after_any_step ||
+         (slice_->stop == Stop::after_step && loops_.size() == 1);
 }
 
 void Execution::leave_loop() {
@@ -136,7 +137,8 @@ Cursor Execution::cursor() const {
 // Work is dropped, but buffers still come and go as planned, since later plans count on that.
 void Execution::stop() {
   report_.progress.stopped = cursor();
-  if (loops_.empty() && std::holds_alternative<LoopBegin>(plan_[next_])) report_.progress.stopped->steps = {0};
+  if (loops_.empty() && std::holds_alternative<LoopBegin>(plan_[next_]))
+    report_.progress.stopped->steps = {0};
   if (piece_ > 0) runs_[next_].reset();
   piece_ = 0;
   if (!loops_.empty()) {

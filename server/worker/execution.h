@@ -34,8 +34,8 @@ class Execution {
   }
   Cursor cursor() const;
   bool is_stopping() const;
-void skip_rest_of_step(const RunningLoop& loop);
-void leave_loop();
+  void skip_rest_of_step(const RunningLoop& loop);
+  void leave_loop();
   void stop();
 
   Plan plan_;
@@ -45,7 +45,6 @@ void leave_loop();
   Int next_ = 0, piece_ = 0;
   std::vector<RunningLoop> loops_;
   std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction
-  
 
   // Of the running slice.
   const RunSlice* slice_ = nullptr;

@@ -64,7 +64,8 @@ void PassRun::begin(const StepOf& step_of) {
   }
   for (int i = 0; i < std::ssize(fields_); ++i) {
     const Binding& binding = pass_.bindings[i];
-    if (binding.counter) arguments_.words()[form_.fields[i].word] = step_of(*binding.counter) + binding.constant[0];
+    if (binding.counter)
+      arguments_.words()[form_.fields[i].word] = step_of(*binding.counter) + binding.constant[0];
     if (is_swept(i)) locate(i);
   }
   partial_count_ = 0;
@@ -152,7 +153,8 @@ void PassRun::bind_arrays(abi::Header& header) {
     const FieldForm& form = form_.fields[i];
     for (const int which : {abi::read_word, abi::write_word}) {
       if (which == abi::write_word && !form.stores) continue;
-      const Strided place = (which == abi::read_word ? fields_[i].read : fields_[i].write).shifted(start);
+      const Strided place =
+          (which == abi::read_word ? fields_[i].read : fields_[i].write).shifted(start);
       place.bind(arguments_.words() + form.word, which);
       if (form_.pack == 1 || form.stride != abi::Stride::unit) continue;
       alignment |= place.shifted(arguments_.box(start.size()).low).origin;

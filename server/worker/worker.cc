@@ -25,15 +25,16 @@ Worker::~Worker() { parts_.device->make_current(); }
 Report Worker::obey(const Command& command, std::span<char> host) {
   parts_.device->make_current();
   Report report;
-  std::visit(Overloaded{[&](const LoadModule& module) { report = load(module); },
-                        [&](const RunSlice& slice) { report = run(slice, host); },
-                        [&](const EndSession& end) { tenants_.erase(end.session); },
-                        [&](Trim) { pool_.trim(); },
-                        [&](Describe) {
-                          report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent, site_.passes});
-                        },
-                        [](Quit) {}},
-             command);
+  std::visit(
+      Overloaded{
+          [&](const LoadModule& module) { report = load(module); },
+          [&](const RunSlice& slice) { report = run(slice, host); },
+          [&](const EndSession& end) { tenants_.erase(end.session); }, [&](Trim) { pool_.trim(); },
+          [&](Describe) {
+            report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent, site_.passes});
+          },
+          [](Quit) {}},
+      command);
   return report;
 }
 

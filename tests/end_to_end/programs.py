@@ -43,7 +43,9 @@ class Program:
         return [*fields[self.rotation :], *fields[: self.rotation], *arrays[3:]]
 
     def kernel(self, parameters, body):
-        return gl.Kernel(f"using T = {CPP_TYPES[self.dtype.name]};\nvoid f({parameters}) {{ {body} }}", "f")
+        return gl.Kernel(
+            f"using T = {CPP_TYPES[self.dtype.name]};\nvoid f({parameters}) {{ {body} }}", "f"
+        )
 
     def weight(self):
         return self.dtype.type(0.2 if self.dtype.kind == "f" else self.rng.integers(1, 9))
@@ -51,7 +53,9 @@ class Program:
     def over(self):
         if self.rng.random() < 0.7:
             return None
-        return tuple(slice(int(self.rng.integers(3)), -int(self.rng.integers(1, 9))) for _ in self.shape)
+        return tuple(
+            slice(int(self.rng.integers(3)), -int(self.rng.integers(1, 9))) for _ in self.shape
+        )
 
     def offsets(self, radius):
         offsets = self.rng.integers(-radius, radius + 1, (4, self.axes))
@@ -73,15 +77,24 @@ class Program:
             padded = arrays[source]
             for axis, mode in enumerate(self.modes):
                 widths = [(radius, radius) if a == axis else (0, 0) for a in range(self.axes)]
-                padded = np.pad(padded, widths, mode, **({"constant_values": 2} if mode == "constant" else {}))
+                padded = np.pad(
+                    padded, widths, mode, **({"constant_values": 2} if mode == "constant" else {})
+                )
             first, *rest = (
-                padded[tuple(slice(radius + d, radius + d + n) for d, n in zip(offset, self.shape, strict=True))]
+                padded[
+                    tuple(
+                        slice(radius + d, radius + d + n)
+                        for d, n in zip(offset, self.shape, strict=True)
+                    )
+                ]
                 for offset in offsets
             )
             total = sum([*rest, *[arrays[target]] * keeps], first)
             arrays[target][over or ...] = (weight * total)[over or ...]
 
-        return lambda a, step: kernel(gl.padded(a[source], self.modes, 2), a[target], weight, over=over), reference
+        return lambda a, step: kernel(
+            gl.padded(a[source], self.modes, 2), a[target], weight, over=over
+        ), reference
 
     def view(self, offset):
         return tuple(slice(2 + d, n - 2 + d) for d, n in zip(offset, self.shape, strict=True))
@@ -111,7 +124,8 @@ class Program:
         source, target = self.rng.integers(3, size=2)
         weight, over, accumulates = self.weight(), self.over(), self.rng.random() < 0.2
         kernel = self.kernel(
-            f"Index<{self.axes}> i, T& y, T x, T c, T k, int64_t step, T w" + ", Max<T> most" * accumulates,
+            f"Index<{self.axes}> i, T& y, T x, T c, T k, int64_t step, T w"
+            + ", Max<T> most" * accumulates,
             f"T v = w * (y + x) + c * k + T((i[0] + i[{self.axes - 1}] + step) % 5); {hazard} y = v;"
             + " most.add(v);" * accumulates,
         )

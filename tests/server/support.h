@@ -22,7 +22,9 @@ class Scratch {
 struct Rehearsal {
   explicit Rehearsal(const Target& target,
                      std::unique_ptr<Toolchain> toolchain = make_host_toolchain("g++"))
-      : compiler(std::move(toolchain), cache.path), advice(compiler, target.device), planner(target, advice) {}
+      : compiler(std::move(toolchain), cache.path),
+        advice(compiler, target.device),
+        planner(target, advice) {}
 
   Array zeros(const std::string& name, const std::string& type, const Dims& shape) {
     builder.create(name, ElementType::named(type), shape, true);
@@ -55,10 +57,12 @@ struct Rehearsal {
   Compiler compiler;
   Builder builder{[this](const KernelSource& source) { return compiler.inspect(source); }};
   CompilerAdvice advice;
- Planner planner;
+  Planner planner;
 };
 
-inline Target pretend_gpus(int count) { return {count, 1, DeviceKind::cuda, 132, 200'000, 227 << 10}; }
+inline Target pretend_gpus(int count) {
+  return {count, 1, DeviceKind::cuda, 132, 200'000, 227 << 10};
+}
 
 inline constexpr const char* heat_source = R"(
 void f(Near<float, 1, 1> u, float& next) {

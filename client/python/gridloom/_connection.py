@@ -40,6 +40,7 @@ class Connection:
         # The rest is for the package's other modules.
         self.lock = threading.RLock()  # held across steps that must not be parted
         self.counters: list[Array] = []  # of the loops being recorded, outermost first
+        self.recorded: list[Hashable] = []  # the likeness of each of their steps
         self.kernels: dict[Hashable, str] = {}
         _open.append(self)
         atexit.register(self.close)
@@ -101,7 +102,13 @@ class Connection:
 
     def submit(self, step: wire.Step, likeness: Hashable) -> wire.ArrayInfo:
         """Waits for the service's verdict only if no step of this likeness has had one."""
-        key = (likeness, bool(self.counters))
+        with self.lock:
+            return self._submit(step, likeness)
+
+    def _submit(self, step: wire.Step, likeness: Hashable) -> wire.ArrayInfo:
+        key = (likeness, len(self.counters))
+        if self.counters:
+            self.recorded.append(likeness)
         verdict = self._verdicts.get(key)
         if verdict is not None:
             self.post(step)

@@ -33,12 +33,14 @@ def repeat(
         loop.state.add(array=variable._name, initial=initial._name_on(connection))
 
     with connection.lock:
-        connection.ask(wire.Step(begin_loop=loop))
+        connection.submit(wire.Step(begin_loop=loop), ("begin", loop.count < 0))
+        first = len(connection.recorded)
         connection.counters.append(counter)
         try:
             if until is not None:
                 condition = checked(until(*variables))
-                connection.ask(wire.Step(until=condition._name_on(connection)))
+                test = wire.Step(until=condition._name_on(connection))
+                connection.submit(test, ("until", condition._likeness))
             following = _as_state(body(*variables), variables)
             end = wire.EndLoop(next=[x._name_on(connection) for x in following])
         except BaseException:
@@ -47,7 +49,11 @@ def repeat(
             raise
         finally:
             connection.counters.pop()
-        connection.ask(wire.Step(end_loop=end))
+            recorded = tuple(connection.recorded[first:])
+            del connection.recorded[first:]
+        roots = [x._root for x in (*state, *variables, *following)]
+        likeness = [(x._likeness, roots.index(x._root), x._path) for x in (*state, *following)]
+        connection.submit(wire.Step(end_loop=end), ("end", recorded, *likeness))
 
     final = tuple(
         initial if last is variable else variable

@@ -75,13 +75,26 @@ def cancel() -> None:
     current().cancel()
 
 
-def tune(fusion: str = "auto", *, depth: int = 0, thread_rows: int = 0, thread_columns: int = 0, warps: int = 0) -> None:
+def tune(
+    fusion: str = "auto",
+    *,
+    depth: int = 0,
+    thread_rows: int = 0,
+    thread_columns: int = 0,
+    warps: int = 0,
+) -> None:
     """Overrides how later launches are fused. None of it changes a result; `tune()` resets all.
 
     `fusion` is auto, off or eager. `depth` is the steps of a loop per pass. The rest shapes a GPU's
     tiles. 0 leaves a number to the cost model.
     """
-    tuning = wire.Tuning(fusion=fusion, depth=depth, thread_rows=thread_rows, thread_columns=thread_columns, warps=warps)
+    tuning = wire.Tuning(
+        fusion=fusion,
+        depth=depth,
+        thread_rows=thread_rows,
+        thread_columns=thread_columns,
+        warps=warps,
+    )
     current().ask(wire.Step(tune=tuning))
 
 

@@ -69,14 +69,20 @@ void f(Index<1> i, const Constants& k, Out<double> y, complex<double> z, Reduce<
 
 TEST_F(Nvrtc, CompilesChainsOfEachNumberOfAxesIntoRegisters) {
   session.planner.tuning().depth = 2;
-  const std::vector<std::pair<Dims, std::string>> cases{{{9000}, "Near<double, 2> u"}, {{200, 200}, "Near<double, 1, 1> u"},
-      {{9000, 9000}, "Near<double, 1, 1> u"}, {{200, 200, 200}, "Near<double, 1, 1, 1> u"}};
+  const std::vector<std::pair<Dims, std::string>> cases{
+      {{9000}, "Near<double, 2> u"},
+      {{200, 200}, "Near<double, 1, 1> u"},
+      {{9000, 9000}, "Near<double, 1, 1> u"},
+      {{200, 200, 200}, "Near<double, 1, 1, 1> u"}};
   for (const auto& [shape, near] : cases) {
     const std::string corner = std::string("1, 1, 1").substr(0, 3 * shape.size() - 2);
     const Array u = session.zeros("u", "float64", shape), k = session.zeros("k", "float64", {});
     session.builder.begin_loop(2, "", {});
-    session.launch(fmt::format("void f({}, double& y, Index<{}> i, double k) {{ y += k * u({}) + sin(i[0]); }}", near, shape.size(), corner),
-                   {Padded{u, {shape.size() == 2 ? "reflect" : "constant"}}, u, k}, {.slices = {Slice{1}}});
+    session.launch(
+        fmt::format(
+            "void f({}, double& y, Index<{}> i, double k) {{ y += k * u({}) + sin(i[0]); }}", near,
+            shape.size(), corner),
+        {Padded{u, {shape.size() == 2 ? "reflect" : "constant"}}, u, k}, {.slices = {Slice{1}}});
     session.builder.end_loop({});
   }
   expect_all_to_compile(cases.size());
@@ -85,7 +91,8 @@ TEST_F(Nvrtc, CompilesChainsOfEachNumberOfAxesIntoRegisters) {
 TEST_F(Nvrtc, AProbeTellsWhatAKernelCanDo) {
   const auto traits = [&](const std::string& body) {
     const KernelSource source{"f", "void f(Near<int, 2, 2, 2> u, int& y) {" + body + "}"};
-    return session.advice.traits(make_kernel(source, [&](auto& own) { return session.compiler.inspect(own); }));
+    return session.advice.traits(
+        make_kernel(source, [&](auto& own) { return session.compiler.inspect(own); }));
   };
   const KernelTraits star = traits("y = u(-1, 0, 0) + u(0, 2, 0) / u(0, 0, 0) ;");
   EXPECT_TRUE(star.harmless);
@@ -94,8 +101,10 @@ TEST_F(Nvrtc, AProbeTellsWhatAKernelCanDo) {
   EXPECT_FALSE(star.parameters[0].diagonal || star.parameters[1].reads_start);
   const KernelTraits box = traits("y += y > 0 ? u(1, -1, 0) : pow(y, 0.3);");
   EXPECT_TRUE(box.harmless && box.parameters[0].diagonal && box.parameters[1].reads_start);
-  for (const char* body : {"y = u(y, 0, 0);", "assert(y > 0);", "printf(\"y\");"}) EXPECT_FALSE(traits(body).pure) << body;
-  for (const char* body : {"while (y % 7) y = 3 * y + 1;", "int t[] = {4, y, 9, 2 * y, 1}; y = t[y];"}) {
+  for (const char* body : {"y = u(y, 0, 0);", "assert(y > 0);", "printf(\"y\");"})
+    EXPECT_FALSE(traits(body).pure) << body;
+  for (const char* body :
+       {"while (y % 7) y = 3 * y + 1;", "int t[] = {4, y, 9, 2 * y, 1}; y = t[y];"}) {
     EXPECT_TRUE(traits(body).pure && !traits(body).harmless) << body;
   }
 }

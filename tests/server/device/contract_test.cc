@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "server/device/gpus.h"
-#include "server/store/pool.h"
 #include "server/device/strided.h"
+#include "server/store/pool.h"
 #include "tests/server/support.h"
 
 namespace gridloomd {
@@ -77,8 +77,8 @@ TEST_P(DeviceContract, RefusesAnImpossibleAllocationAndGoesOn) {
 TEST_P(DeviceContract, APoolReusesABlockAndCountsWhatIsInUse) {
   Pool pool(*device, 1 << 30);
   Block block = pool.take(1 << 20);
- const char* const first = block.get();
- block.reset();
+  const char* const first = block.get();
+  block.reset();
   EXPECT_EQ(pool.used(), 0);
   const Block again = pool.take((1 << 20) - 100);
   EXPECT_EQ(again.get(), first);

@@ -41,7 +41,9 @@ TEST(Planner, DoubleBuffersAStencilInPlaceAndExchangesOnlyItsHalo) {
   Explainer explainer;
   explainer.add(plan, session.planner);
   const std::vector<Explained>& entries = explainer.entries();
- const Traffic halo = std::find_if(entries.begin(), entries.end(), [](const Explained& entry) { return entry.text.starts_with("refresh the halo"); })->traffic;
+  const Traffic halo = std::find_if(entries.begin(), entries.end(), [](const Explained& entry) {
+                         return entry.text.starts_with("refresh the halo");
+                       })->traffic;
   EXPECT_EQ(halo.messages, 4 * 3);
   EXPECT_EQ(halo.bytes, 4 * (50 + 50 + 1) * 4);
   EXPECT_EQ(session.planner.peak(), 2 * session.planner.resident());
