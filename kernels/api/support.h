@@ -6,9 +6,11 @@
 #ifdef __CUDACC_RTC__
 #define GRIDLOOM_INLINE __forceinline__
 #define GRIDLOOM_UNROLL _Pragma("unroll")
+#define GRIDLOOM_FOR GRIDLOOM_UNROLL for
 #else
 #define GRIDLOOM_INLINE __attribute__((always_inline)) inline
 #define GRIDLOOM_UNROLL _Pragma("GCC unroll 16")
+#define GRIDLOOM_FOR for
 #endif
 
 namespace gridloom {

@@ -152,4 +152,16 @@ complex<T> tan(complex<T> z) {
   return {w.imag(), -w.real()};
 }
 
+inline namespace literals {
+inline namespace complex_literals {
+#ifdef __CUDACC_RTC__
+#pragma nv_diag_suppress 2506  // the name of a standard suffix
+#else
+#pragma GCC system_header
+#endif
+consteval complex<double> operator""i(long double y) { return {0, double(y)}; }
+consteval complex<double> operator""i(unsigned long long y) { return {0, double(y)}; }
+}  // namespace complex_literals
+}  // namespace literals
+
 }  // namespace std

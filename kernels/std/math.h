@@ -92,6 +92,10 @@ template <gridloom::Real A, gridloom::Real B, gridloom::Real C>
 GRIDLOOM_INLINE double fma(A x, B y, C z) {
   return fma(static_cast<double>(x), static_cast<double>(y), static_cast<double>(z));
 }
+template <gridloom::Floating T>
+GRIDLOOM_INLINE T hypot(T x, T y, T z) {
+  return hypot(hypot(x, y), z);
+}
 // NOLINTEND(bugprone-macro-parentheses)
 
 namespace std {
@@ -99,5 +103,9 @@ namespace std {
 GRIDLOOM_EACH_MATH_FUNCTION(GRIDLOOM_USING)
 GRIDLOOM_EACH_UNARY(GRIDLOOM_USING_SINGLE)
 GRIDLOOM_EACH_BINARY(GRIDLOOM_USING_SINGLE)
+template <gridloom::Floating T>
+constexpr T lerp(T a, T b, T t) {
+  return t == 1 ? b : a + t * (b - a);
+}
 using ::fmaf, ::labs, ::llabs;
 }  // namespace std

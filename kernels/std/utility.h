@@ -6,11 +6,14 @@
 
 #ifndef __CUDACC_RTC__
 extern "C" void* memcpy(void*, const void*, size_t) noexcept;
+extern "C" void* memset(void*, int, size_t) noexcept;
 #endif
 
 namespace std {
 
-using ::memcpy;
+using ::memcpy, ::memset;
+
+[[noreturn]] inline void abort() { gridloom::fail_assertion("false: abort() was called", 1); }
 
 #ifndef __CUDACC_RTC__
 template <class T>
@@ -30,6 +33,10 @@ class initializer_list {
 
 template <class A, class B>
 inline constexpr bool is_same_v = gridloom::same<A, B>;
+template <class A, class B>
+struct is_same {
+  static constexpr bool value = gridloom::same<A, B>;
+};
 template <class T>
 inline constexpr bool is_integral_v = gridloom::Integral<T>;
 template <class T>
@@ -77,6 +84,19 @@ constexpr void swap(T& a, T& b) {
   b = old;
 }
 
+#ifndef __CUDACC_RTC__
+template <class T>
+constexpr gridloom::Bare<T>&& move(T&& value) {
+  return const_cast<gridloom::Bare<T>&&>(value);
+}
+#endif
+
+constexpr int popcount(unsigned long long bits) {
+  bits -= bits >> 1 & 0x5555555555555555;
+  bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+  return int(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
 template <class To, class From>
 To bit_cast(const From& from) {
   return gridloom::from_bits<To>(from);
@@ -89,6 +109,10 @@ struct pair {
 };
 template <class A, class B>
 pair(A, B) -> pair<A, B>;
+template <class A, class B>
+constexpr pair<A, B> make_pair(A first, B second) {
+  return {first, second};
+}
 
 template <class T, size_t N>
 struct array {
@@ -97,6 +121,8 @@ struct array {
   constexpr T& operator[](size_t i) { return elements[i]; }
   constexpr const T& operator[](size_t i) const { return elements[i]; }
   constexpr size_t size() const { return N; }
+  constexpr T* data() { return elements; }
+  constexpr const T* data() const { return elements; }
   constexpr T* begin() { return elements; }
   constexpr T* end() { return elements + N; }
   constexpr const T* begin() const { return elements; }

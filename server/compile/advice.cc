@@ -14,7 +14,7 @@ const KernelTraits& CompilerAdvice::traits(const KernelPtr& kernel) {
   const auto [found, is_new] = traits_.try_emplace(kernel);
   try {
     if (is_new)
-      found->second = read_traits(*kernel, read_file(compiler_.build(probe_unit(kernel->source))));
+      found->second = read_traits(*kernel, read_file(compiler_.build(probe_unit(*kernel))));
   } catch (const Error& error) {
     spdlog::warn("kernel '{}' is not fused: {}", kernel->source.name, error.what());
   }

@@ -64,6 +64,9 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
       replace_all(log, fmt::format("{}gridloom_source{}::", outer, i), "");
     }
   }
+  if (log.find("did you forget to") != std::string::npos) {
+    headline += "; kernels have only the part of the standard library that docs/kernels.md lists";
+  }
   refuse(ErrorKind::compile, "{}:\n{}", headline, log);
 }
 

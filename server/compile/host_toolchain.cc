@@ -68,29 +68,20 @@ class Workspace {
 class HostToolchain : public Toolchain {
  public:
   explicit HostToolchain(const std::string& program)
-      : command_{program,
-                 "-std=c++20",
-                 "-march=native",
+      : command_{program, "-std=c++20", "-march=native",
 #ifdef __x86_64__
                  "-mprefer-vector-width=512",
 #endif
-                 "-fno-math-errno",
-                 "-fno-trapping-math",
-                 "-fno-strict-aliasing",
-                 "-fwrapv",
-                 "-fsigned-char",
-                 "-fno-exceptions",
-                 "-fno-rtti",
-                 "-fvisibility=hidden",
-                 "-fPIC",
-                 "-pipe",
-                 "-nostdinc",
-                 "-I.",
-                 "-Werror=return-type",
-                 "-Wno-narrowing",
-                 "-fmax-errors=5",
-                 "-fno-diagnostics-show-line-numbers",
-                 "-o",
+                 "-O3",
+                 // A loop vectorises only if the kernel's helpers, and its loops over neighbours,
+                 // dissolve in it.
+                 "-finline-limit=20000", "--param=large-function-growth=10000",
+                 "--param=large-stack-frame-growth=10000",
+                 "--param=max-completely-peeled-insns=5000", "-fno-math-errno",
+                 "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
+                 "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC", "-pipe",
+                 "-nostdinc", "-I.", "-Werror=return-type", "-Werror=stack-usage=2000000",
+                 "-Wno-narrowing", "-fmax-errors=5", "-fno-diagnostics-show-line-numbers", "-o",
                  "output"} {
     // The predefined macros tell the compiler's version and the instructions that this CPU has.
     const Compiled probe = Workspace().run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
@@ -121,11 +112,12 @@ class HostToolchain : public Toolchain {
 
   // Never -ffast-math, which would reorder the exact steps of a sum.
   std::vector<std::string> flags(Product product, bool fast_math) const {
-    if (product == Product::signature) return with({"-c", "gridloom_main.cc"});
+    if (product == Product::signature) return with({"-O0", "-c", "gridloom_main.cc"});
     // The sanitizer's calls show where a division can trap.
     if (product == Product::probe)
-      return with({"-O3", "-S", "-fsanitize=integer-divide-by-zero", "gridloom_main.cc"});
-    return with({"-O3", fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
+      return with(
+          {"-S", "-fsanitize=integer-divide-by-zero,signed-integer-overflow", "gridloom_main.cc"});
+    return with({fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
                  fast_math ? "-freciprocal-math" : "-fno-reciprocal-math", "-shared", "-nostdlib",
                  "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});
   }

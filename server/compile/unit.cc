@@ -26,8 +26,8 @@ std::vector<std::string_view> macros_of(std::string_view text) {
 }
 
 // Each source gets a namespace, and its macros end with it.
-std::string included(std::size_t index, const KernelSource& source) {
-  std::string saved, restored;
+std::string included(std::size_t index, const KernelSource& source, bool unrolls = false) {
+  std::string saved = unrolls ? "#define for GRIDLOOM_FOR\n" : "", restored = "#undef for\n";
   for (const std::string_view macro : macros_of(source.text)) {
     saved += fmt::format("#pragma push_macro(\"{}\")\n", macro);
     restored += fmt::format("#pragma pop_macro(\"{}\")\n", macro);
@@ -37,6 +37,14 @@ std::string included(std::size_t index, const KernelSource& source) {
       "#include \"{}\"\n"
       "consteval auto gridloom_kernel() {{ return &gridloom_source{}::{}; }}\n}} }}\n{}",
       saved, index, source_name(index), index, source.name, restored);
+}
+
+// Its loops probably run over neighbours, whose offsets should become constants.
+bool is_small_stencil(const Kernel& kernel) {
+  return std::any_of(kernel.parameters.begin(), kernel.parameters.end(), [](const Parameter& p) {
+    return p.role == abi::Role::near && p.axes <= abi::stream_axes &&
+           *std::max_element(p.radius.begin(), p.radius.end()) <= abi::max_probed_radius;
+  });
 }
 
 // Profilers show this.
@@ -61,10 +69,11 @@ Unit signature_unit(const KernelSource& source) {
           {source.text}};
 }
 
-Unit probe_unit(const KernelSource& source) {
+Unit probe_unit(const Kernel& kernel) {
+  const KernelSource& source = kernel.source;
   return {Product::probe,
           fmt::format("#include \"kernels/pass/probe.h\"\n{}GRIDLOOM_PROBE_ENTRY({})\n",
-                      included(0, source), kernel_name(0)),
+                      included(0, source, is_small_stencil(kernel)), kernel_name(0)),
           {source.text},
           source.fast_math};
 }
@@ -79,7 +88,7 @@ Unit pass_unit(const Recipe& recipe, DeviceKind device) {
             .fast_math = recipe.kernels[0]->source.fast_math,
             .entry = entry_name(recipe)};
   for (const KernelPtr& kernel : recipe.kernels) {
-    unit.main += included(unit.sources.size(), kernel->source);
+    unit.main += included(unit.sources.size(), kernel->source, is_small_stencil(*kernel));
     unit.sources.push_back(kernel->source.text);
   }
   const auto add = [&](const std::string& entry, const std::string& type, const std::string& macro,

@@ -27,7 +27,7 @@ struct Unit {
 std::string source_name(std::size_t index);
 
 Unit signature_unit(const KernelSource& source);
-Unit probe_unit(const KernelSource& source);
+Unit probe_unit(const Kernel& kernel);
 
 Unit pass_unit(const Recipe& recipe, DeviceKind device);
 

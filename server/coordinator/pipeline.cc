@@ -50,6 +50,7 @@ bool Pipeline::admit(Statement statement) {
   plan_queue();
   const Effects effects = effects_of(statement.steps);
   try {
+    throw_if_refusing();
     plan(statement, effects);
   } catch (const Error& error) {
     failures_.record_absent(effects, std::make_shared<Failures::Cause>(error.failure, true));
@@ -63,16 +64,32 @@ void Pipeline::tune(const Tuning& tuning) {
   planner_.tuning() = tuning;
 }
 
+bool Pipeline::may_fail(const Effects& effects) {
+  return std::any_of(effects.kernels.begin(), effects.kernels.end(),
+                     [&](const KernelPtr& kernel) { return !advice_.traits(kernel).pure; });
+}
+
+// Work that may fail ends a plan. What follows could otherwise run on elements that were never
+// computed, and print them or never end.
+void Pipeline::run_what_may_fail() {
+  const auto last = std::find_if(entries_.rbegin(), entries_.rend(),
+                                 [](const Entry& entry) { return entry.effects.computes(); });
+  if (last != entries_.rend() && may_fail(last->effects)) run();
+}
+
 // Lets launches of different statements share a pass, if nothing is amiss with any of them.
-bool Pipeline::plan_together(std::vector<Statement>& statements) {
-  if (statements.size() < 2 || is_cancelled(statements[0].ordinal) || holds_cancelled())
+bool Pipeline::plan_together(std::span<const Statement> statements,
+                             std::span<const Effects> effects) {
+  if (statements.size() < 2 || is_refusing() || is_cancelled(statements[0].ordinal) ||
+      holds_cancelled())
     return false;
+  run_what_may_fail();
   Steps steps;
   std::vector<Entry> entries;
-  for (const Statement& statement : statements) {
-    entries.push_back({effects_of(statement.steps), 0, 0, statement.ordinal});
-    if (failures_.find(entries.back().effects)) return false;
-    steps.insert(steps.end(), statement.steps.begin(), statement.steps.end());
+  for (std::size_t i = 0; i < statements.size(); ++i) {
+    if (failures_.find(effects[i])) return false;
+    entries.push_back({effects[i], 0, 0, statements[i].ordinal});
+    steps.insert(steps.end(), statements[i].steps.begin(), statements[i].steps.end());
   }
   std::optional<Plan> plan = try_plan(steps, true);
   if (!plan) return false;
@@ -93,28 +110,41 @@ bool Pipeline::plan_together(std::vector<Statement>& statements) {
 
 void Pipeline::plan_queue() {
   std::vector<Statement> statements = std::exchange(queue_, {});
-  if (plan_together(statements)) return;
-  for (Statement& statement : statements) {
-    Effects effects = effects_of(statement.steps);
-    try {
-      plan(statement, effects);
-    } catch (const Error& error) {
-      Failures::CausePtr cause = failures_.find_absent(effects);
-      if (!cause)
-        cause = failures_.add({error.failure.kind, located(statement.origin, error.what())});
-      failures_.record_absent(effects, cause);
-      entries_.push_back({std::move(effects), 0, 0, statement.ordinal, cause});
+  std::vector<Effects> effects(statements.size());
+  for (std::size_t begin = 0, end = 0; end < statements.size();) {
+    effects[end] = effects_of(statements[end].steps);
+    if (++end < statements.size() && !may_fail(effects[end - 1])) continue;
+    if (!plan_together(std::span(statements).subspan(begin, end - begin),
+                       std::span(effects).subspan(begin))) {
+      for (; begin < end; ++begin) plan_alone(statements[begin], effects[begin]);
     }
+    begin = end;
   }
+}
+
+void Pipeline::plan_alone(Statement& statement, const Effects& effects) {
+  try {
+    if (!is_refusing() || (effects.made.empty() && !effects.computes()))
+      return plan(statement, effects);
+  } catch (const Error& error) {
+    refusal_ = failures_.add({error.failure.kind, located(statement.origin, error.what()) +
+                                                      ". The work queued after it was dropped"});
+  }
+  failures_.record_absent(effects, refusal_);
+}
+
+void Pipeline::throw_if_refusing() {
+  if (is_refusing()) Failures::raise(refusal_);
 }
 
 void Pipeline::plan(Statement& statement, const Effects& effects) {
   if (const Failures::CausePtr absent = failures_.find_absent(effects))
     throw Error(absent->failure);
+  if (effects.computes()) run_what_may_fail();
   // The planned statements may yet overwrite what is spoiled.
   if (failures_.find(effects) || (holds_cancelled() && !is_cancelled(statement.ordinal))) run();
   Failures::CausePtr cause = failures_.find(effects);
-  if (!cause && is_cancelled(statement.ordinal) && effects.computes) cause = cancellation();
+  if (!cause && is_cancelled(statement.ordinal) && effects.computes()) cause = cancellation();
   if (cause) drop_work(statement.steps);
 
   Plan plan = plan_within_budget(statement.steps);
@@ -187,16 +217,22 @@ void Pipeline::load_modules(const Plan& plan) {
 
 void Pipeline::flush(std::optional<Instruction> last, std::span<char> host) {
   plan_queue();
+  if (last) throw_if_refusing();
   if (last && explainer_ != nullptr) return explainer_->add({std::move(*last)}, planner_);
   if (const auto* stream = last ? std::get_if<Stream>(&*last) : nullptr) {
     const Effects effects{.reads = {Region::of(stream->view)}};
     if (const Failures::CausePtr absent = failures_.find_absent(effects)) Failures::raise(absent);
   }
-  if (holds_cancelled()) run();
+  // A loop that fails would take this down with it.
+  const auto is_checked = [](const Instruction& each) {
+    return std::holds_alternative<Pass>(each) && std::get<Pass>(each).is_checked;
+  };
+  if (holds_cancelled() || std::any_of(plan_.begin(), plan_.end(), is_checked)) run();
   if (last) plan_.push_back(std::move(*last));
   const Outcome outcome = run(host);
   if (outcome.failure) throw Error(*outcome.failure);
-  if (outcome.cancelled && last) Failures::raise(cancellation());
+  if (outcome.stopped && last && outcome.fault) failures_.throw_unreported();
+  if (outcome.stopped && last) Failures::raise(cancellation());
 }
 
 Outcome Pipeline::run(std::span<char> host) {
@@ -213,19 +249,22 @@ Outcome Pipeline::run(std::span<char> host) {
 }
 
 void Pipeline::settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries) {
-  auto fault = outcome.faults.begin();
+  Failures::CausePtr fault;
   for (const Entry& entry : entries) {
-    Failures::CausePtr cause = entry.cause ? entry.cause : failures_.find(entry.effects);
-    for (; fault != outcome.faults.end() && instruction_of(*fault) < entry.end; ++fault) {
-      const Pass& pass = std::get<Pass>(plan.at(instruction_of(*fault)));
-      if (!cause) cause = failures_.add(describe_fault(*fault, pass, planner_.recipe(pass.module)));
+    if (outcome.fault && !fault && instruction_of(*outcome.fault) < entry.end) {
+      const Pass& pass = std::get<Pass>(plan.at(instruction_of(*outcome.fault)));
+      fault = failures_.add(describe_fault(*outcome.fault, pass, planner_.recipe(pass.module)));
     }
-    if (!cause && outcome.cancelled && outcome.cancelled->next < entry.end &&
-        entry.effects.computes) {
+    // Work follows a fault only if no probe foresaw that, and then a second one would go unseen.
+    Failures::CausePtr cause = entry.cause                         ? entry.cause
+                               : fault && entry.effects.computes() ? fault
+                                                                   : failures_.find(entry.effects);
+    if (!cause && outcome.stopped && outcome.stopped->next < entry.end &&
+        entry.effects.computes()) {
       // A loop that stopped after a whole step has left its arrays valid.
       const bool stopped_here =
-          outcome.cancelled->next >= entry.begin && !outcome.cancelled->steps.empty();
-      const Failures::CausePtr stop = cancellation(*outcome.cancelled);
+          outcome.stopped->next >= entry.begin && !outcome.stopped->steps.empty();
+      const Failures::CausePtr stop = cancellation(*outcome.stopped);
       if (!stopped_here) cause = stop;
     }
     failures_.record(entry.effects, cause);

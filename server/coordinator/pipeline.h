@@ -25,7 +25,8 @@ class Pipeline {
            Explainer* explainer);
   ~Pipeline();
 
-  // If this is refused later, what it should have written raises the cause.
+  // If this is refused later, so is all that follows until the client has been told. The arrays are
+  // then as they would be had the call itself raised.
   void enqueue(Statement statement);
   // Plans it now, or throws and changes nothing. Returns whether memory is so plentiful that the
   // like of it need not be asked about again.
@@ -59,7 +60,12 @@ class Pipeline {
   // A plan is cancelled as a whole, so later work must not join one that is.
   bool holds_cancelled() const { return !entries_.empty() && is_cancelled(entries_[0].ordinal); }
   void plan_queue();
-  bool plan_together(std::vector<Statement>& statements);
+  bool is_refusing() const { return refusal_ && !refusal_->reported; }
+  void throw_if_refusing();
+  bool may_fail(const Effects& effects);
+  void run_what_may_fail();
+  bool plan_together(std::span<const Statement> statements, std::span<const Effects> effects);
+  void plan_alone(Statement& statement, const Effects& effects);
   void plan(Statement& statement, const Effects& effects);
   std::optional<Plan> try_plan(const Steps& steps, bool may_fuse);
   Plan plan_within_budget(const Steps& steps);
@@ -79,7 +85,7 @@ class Pipeline {
   Int reserved_ = 0, peak_ = 0;
   Int wanted_ = 0;  // by the last plan, on top of what the session held
   std::atomic<std::uint64_t> cancelled_ = 0;
-  Failures::CausePtr cancellation_;
+  Failures::CausePtr refusal_, cancellation_;
   std::uint64_t cancellation_ordinal_ = 0;
 
   std::vector<Statement> queue_;

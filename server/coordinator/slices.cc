@@ -12,12 +12,11 @@ constexpr std::chrono::seconds patience(1);
 constexpr Int first_instructions = 32;
 constexpr double most_growth = 32;
 
-// The LoopBegin of the outermost loop around an instruction.
-Int outermost_loop(const Plan& plan, Int instruction) {
+const LoopBegin& outermost_loop(const Plan& plan, Int instruction) {
   for (Int index = 0;; ++index) {
     const auto* loop = std::get_if<LoopBegin>(&plan.at(index));
     if (loop == nullptr) continue;
-    if (index + loop->length >= instruction) return index;
+    if (index + loop->length >= instruction) return *loop;
     index += loop->length;
   }
 }
@@ -35,25 +34,19 @@ Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std
     const Clock::time_point start = Clock::now();
     Report report = cluster.command(command, host);
     const Progress& progress = report.progress;
-    outcome.faults.insert(outcome.faults.end(), report.faults.begin(), report.faults.end());
+    if (!outcome.fault) outcome.fault = report.fault;
     if (report.failure) outcome.failure = std::move(report.failure);
-    if (progress.stopped && !slice.only_the_loop) outcome.cancelled = progress.stopped;
+    outcome.stopped = progress.stopped;
     if (progress.finished) return outcome;
 
     const double growth = std::min(slice_time / (Clock::now() - start), most_growth);
     slice = {
         session, std::nullopt,
         progress.before_loop ? first_work : std::max<Int>(Int(double(progress.work) * growth), 1)};
-    if (!progress.cursor.steps.empty()) {
-      const Int loop = outermost_loop(plan, progress.cursor.next);
-      if (progress.cursor.steps[0] > 0) {
-        hooks.progress(progress.cursor.steps[0], std::get<LoopBegin>(plan[loop]).count);
-      }
-      slice.only_the_loop = !outcome.faults.empty() && instruction_of(outcome.faults.back()) > loop;
-      if (slice.only_the_loop) slice.stop = Stop::now;
-    }
-    if (slice.only_the_loop) continue;
-    if (hooks.client_is_gone()) {
+    const std::vector<Int>& steps = progress.cursor.steps;
+    if (!steps.empty() && steps[0] > 0)
+      hooks.progress(steps[0], outermost_loop(plan, progress.cursor.next).count);
+    if (hooks.client_is_gone() || (outcome.fault && !steps.empty())) {
       slice.stop = Stop::now;
     } else if (is_cancelled()) {
       if (!cancelled_at) cancelled_at = Clock::now();

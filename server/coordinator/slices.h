@@ -13,12 +13,12 @@ struct Hooks {
 };
 
 struct Outcome {
-  std::vector<abi::Fault> faults;   // in program order
-  std::optional<Cursor> cancelled;  // nothing from here on has run
+  std::optional<abi::Fault> fault;  // the first
+  std::optional<Cursor> stopped;    // nothing from here on has run
   std::optional<Failure> failure;
 };
 
-// A loop that faults is left, and what follows it still runs.
+// A fault in a loop stops the plan, as cancelling does.
 Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
                       const std::function<bool()>& is_cancelled, const Hooks& hooks);
 

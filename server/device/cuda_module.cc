@@ -45,18 +45,16 @@ class CudaModule : public Module {
     header.tile_count = 1;
     for (int depth = axes - 1; depth >= 0; --depth) {
       const int axis = form_.order[depth];
-      const auto count = static_cast<std::uint64_t>(header.count[axis]);
+      const Int count = header.count[axis];
       const int each = axis == form_.march ? form_.unroll : 1;
       const auto bits_for = [](std::uint64_t threads) { return int(std::bit_width(threads - 1)); };
       int bits = std::min(bits_left, bits_for(ceil_div(header.count[axis], each)));
       if (depth == axes - 1) {
-        // Narrower tiles waste fewer threads on a row's end, and share more of a 3-D stencil's
-        // reads.
-        const bool has_more_axes = depth > 0 && header.count[form_.order[depth - 1]] >= 8;
-        const bool spans_three = depth > 1 && form_.march == form_.order[depth - 2];
-        if (has_more_axes)
-          bits = std::min(bits, bits_for(std::max<std::uint64_t>(count / each / 4, 1)));
-        if (has_more_axes && spans_three) bits = std::min(bits, warp_bits + 1);
+        // Narrower tiles waste fewer threads on a row's end, but a warp keeps to one row.
+        const bool has_more_rows = depth > 0 && header.count[form_.order[depth - 1]] >= 8;
+        while (has_more_rows && bits > warp_bits &&
+               round_up(count, Int{each} << bits) > count + count / 8)
+          --bits;
         bits = std::max(bits, std::min(warp_bits, bits_for(count)));
       }
       bits_left -= header.thread_bits[axis] = bits;

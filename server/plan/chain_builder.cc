@@ -180,6 +180,8 @@ class ChainBuilder {
       use.above = minus(position_of(*operand.array), origin_);
       use.below = minus(zeros_, use.above);
       use.diagonal = true;
+      require(Box::of(shape_).contains(box_.shifted(use.above)),
+              "a temporary is larger than its arrays");
       for (const Int shift : use.above)
         require(std::abs(shift) <= 2 * abi::max_probed_radius, "its views lie far apart");
     } else if (role == Role::near) {

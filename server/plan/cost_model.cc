@@ -150,8 +150,9 @@ std::optional<double> time_on_gpu(PlannedPass& planned, const Group& group, cons
   // And tiles that stream are spread over more of the memory's pages at a time.
   if (tile.streams) bytes *= 1.1;
   const double moving = time_to_move(bytes, target);
-  // The two overlap, though not fully.
-  return gpu_rates.launch + std::cbrt(std::pow(computing, 3) + std::pow(moving, 3));
+  // In a tile that streams, the two overlap, though not fully.
+  return gpu_rates.launch + (tile.streams ? std::cbrt(std::pow(computing, 3) + std::pow(moving, 3))
+                                          : computing + moving);
 }
 
 std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
@@ -170,14 +171,17 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
     for (const int columns : {pack, 2 * pack})
       tiles.push_back({true, 1, columns, 4, 1, unroll, ahead});
     for (const int rows : {2, 4}) tiles.push_back({false, rows, std::min(pack, 2), 16});
-    tiles.push_back({false, std::min(8, 32 / pack), pack, 8});
   }
   if (chain.axes() == 3) {
     for (const int rows : {1, 2, 3, 4}) {
       for (const int warps : {8, 12, 16}) tiles.push_back({true, rows, pack, warps, 1, 2, 1});
     }
-    // One stage is bound by memory alone, and does best with many small tiles that load far ahead.
-    if (chain.stages.size() == 1 && reach <= 2) tiles = {{true, 4, pack, 4, 1, 2, 2}};
+  }
+  // One light stage is bound by memory alone, and does best with many small tiles that load far
+  // ahead.
+  if (chain.stages.size() == 1 && chain.values.size() == 2 && reach <= 2 && pack <= 4) {
+    if (chain.axes() == 2) tiles = {{false, 8, pack, 8}};
+    if (chain.axes() == 3) tiles = {{true, 4, pack, 4, 1, 2, 2}};
   }
   for (StreamTile& tile : tiles) {
     if (tuning.thread_rows > 0 && (chain.axes() == 3 || (chain.axes() == 2 && !tile.streams)))

@@ -216,14 +216,14 @@ class PassPlanner {
       widest = std::max(widest, size);
     }
     // Enough loads in flight to fill the memory bus. A reduction has fewer threads to do that with.
-    const int bytes_per_thread = form_.partial_size > 0 ? 128 : stencil ? 64 : 32;
-    const int most = std::min<int>(stencil ? 8 : 16, std::max<int>(32 / form_.calls.size(), 1));
+    const int bytes_per_thread = form_.partial_size > 0 ? 128 : stencil ? 16 : 32;
+    const int most = std::min<int>(stencil ? 4 : 16, std::max<int>(32 / form_.calls.size(), 1));
     form_.unroll =
         std::bit_floor<unsigned>(std::clamp(bytes_per_thread / std::max(bytes, 4), 1, most));
     if (packs) form_.pack = std::min(form_.unroll, 16 / widest);
-    // A stencil marches along the outermost axis that a tile can span.
-    for (int depth = axes() - 2; stencil && depth >= std::max(axes() - 3, 0); --depth) {
-      if (counts()[form_.order[depth]] >= 2 * form_.unroll) form_.march = form_.order[depth];
+    // A stencil marches across rows, so that a thread's points share their neighbours.
+    if (stencil && axes() > 1 && counts()[form_.order[axes() - 2]] >= 2 * form_.unroll) {
+      form_.march = form_.order[axes() - 2];
     }
   }
 

@@ -65,6 +65,8 @@ struct Pass {
   Int pieces = 1;
   Int piece_points = 0;
   Int work = 0;  // points on one worker, by which slices are measured
+  // In a loop: the workers agree that it has not failed before anything reads what it wrote.
+  bool is_checked = false;
   std::string origin;
   std::string limit;  // why it holds no more launches
 

@@ -142,7 +142,11 @@ void Planner::add(const Free& free) {
   buffers_.erase(free.buffer);
 }
 
-void Planner::add(const Launch& launch) { add(plan_pass({.launches = {&launch}}, target_)); }
+void Planner::add(const Launch& launch) {
+  PlannedPass planned = plan_pass({.launches = {&launch}}, target_);
+  planned.pass.is_checked = loop_depth_ > 0 && !advisor_.traits(launch.kernel).pure;
+  add(std::move(planned));
+}
 
 void Planner::add(PlannedPass planned) {
   account_for(planned.pass, planned.recipe.form);

@@ -10,7 +10,8 @@ namespace gridloomd {
 // All sizes are in bytes, on the fullest worker.
 class Planner {
  public:
-  Planner(const Target& target, Advisor& advisor) : target_(target), fuser_(target_, advisor) {}
+  Planner(const Target& target, Advisor& advisor)
+      : target_(target), advisor_(advisor), fuser_(target_, advisor) {}
 
   Tuning& tuning() { return fuser_.tuning; }
 
@@ -68,6 +69,7 @@ class Planner {
   ModuleId module_for(Recipe recipe);
 
   Target target_;
+  Advisor& advisor_;
   Fuser fuser_;
   std::map<BufferId, Buffer> buffers_;
   std::map<Recipe, ModuleId> modules_;

@@ -1,7 +1,5 @@
 #include "server/program/failures.h"
 
-#include <set>
-
 namespace gridloomd {
 namespace {
 
@@ -19,7 +17,7 @@ class EffectFinder {
         effects.freed.push_back(free->buffer);
       } else if (const auto* launch = std::get_if<Launch>(&step)) {
         visit(*launch, surely);
-        effects.computes = true;
+        effects.kernels.insert(launch->kernel);
       } else if (const auto* until = std::get_if<Until>(&step)) {
         read(Region::of(until->condition.view));
         surely = false;
@@ -27,7 +25,6 @@ class EffectFinder {
         visit(*rebind);
       } else if (const auto* loop = std::get_if<Loop>(&step); loop && loop->count > 0) {
         walk(loop->body, surely);
-        effects.computes = true;
       }
     }
   }
@@ -45,12 +42,12 @@ class EffectFinder {
   void make(const Array& array) {
     effects.made.push_back(array.buffer());
     effects.writes.push_back(Region::of(array.view));
-    defined_[array.buffer()] = effects.writes.back().box;
+    defined_.insert_or_assign(array.buffer(), effects.writes.back());
   }
 
   void read(const Region& region) {
-    const auto known = defined_.find(region.buffer);
-    if (known == defined_.end() || !known->second.contains(region.box)) {
+    const auto known = defined_.find(region.buffer());
+    if (known == defined_.end() || !known->second.covered(region).contains(region.points)) {
       effects.reads.push_back(region);
     }
   }
@@ -68,8 +65,16 @@ class EffectFinder {
 
   void visit(const Launch& launch, bool surely) {
     const auto region = [&](int i) {
-      const View& view = launch.operands[i].array->view;
-      return Region{view.buffer, view.image(launch.reach(i))};
+      Region touched{launch.operands[i].array->view, launch.reach(i)};
+      const abi::Role role = launch.kernel->parameters[i].role;
+      if (!launch.range.stepped() || role == abi::Role::near || role == abi::Role::accumulator)
+        return touched;
+      std::vector<Subscript> visited;
+      for (int axis = 0; axis < touched.points.axes(); ++axis) {
+        visited.emplace_back(
+            Slice{touched.points.low[axis], touched.points.high[axis], launch.range.step[axis]});
+      }
+      return Region::of(indexed(touched.view, visited));
     };
     const std::vector<Parameter>& parameters = launch.kernel->parameters;
     for (int i = 0; i < std::ssize(parameters); ++i) {
@@ -78,22 +83,24 @@ class EffectFinder {
     for (int i = 0; i < std::ssize(parameters); ++i) {
       if (!parameters[i].writes()) continue;
       const Region& written = effects.writes.emplace_back(region(i));
-      updated_.insert(written.buffer);
-      const bool solid = parameters[i].role == abi::Role::accumulator ||
-                         (launch.operands[i].array->view.dense() && !launch.range.stepped());
-      if (!solid) continue;
-      defined_.try_emplace(written.buffer, written.box);
+      updated_.insert(written.buffer());
+      defined_.try_emplace(written.buffer(), written);
       if (surely) effects.overwrites.push_back(written);
     }
   }
 
-  std::map<BufferId, Box> defined_;
+  std::map<BufferId, Region> defined_;
   std::set<BufferId> updated_;
   std::vector<BufferId> variables_;
   std::vector<Region> shared_;
 };
 
 }  // namespace
+
+Box Region::covered(const Region& other) const {
+  if (view == other.view) return points;
+  return view.dense() ? other.view.preimage(view.image(points)) : Box::none(other.points.axes());
+}
 
 Effects effects_of(const Steps& steps) {
   EffectFinder finder;
@@ -118,7 +125,7 @@ void Failures::await_report(const CausePtr& cause) {
 Failures::CausePtr Failures::find_absent(const Effects& effects) const {
   for (const auto* regions : {&effects.reads, &effects.writes}) {
     for (const Region& region : *regions) {
-      if (const auto found = absent_.find(region.buffer); found != absent_.end())
+      if (const auto found = absent_.find(region.buffer()); found != absent_.end())
         return found->second;
     }
   }
@@ -127,10 +134,11 @@ Failures::CausePtr Failures::find_absent(const Effects& effects) const {
 
 Failures::CausePtr Failures::find(const Effects& effects) const {
   for (const Region& region : effects.reads) {
-    const auto found = stains_.find(region.buffer);
+    const auto found = stains_.find(region.buffer());
     if (found == stains_.end()) continue;
     for (const Stain& stain : found->second) {
-      if (!intersection(stain.box, region.box).empty()) return stain.cause;
+      if (overlap(stain.region.view, stain.region.points, region.view, region.points))
+        return stain.cause;
     }
   }
   return find_absent(effects);
@@ -138,7 +146,7 @@ Failures::CausePtr Failures::find(const Effects& effects) const {
 
 void Failures::record(const Effects& effects, const CausePtr& cause) {
   if (cause) {
-    if (effects.computes) await_report(cause);
+    if (effects.computes()) await_report(cause);
     for (const Region& region : effects.writes) stain(region, cause);
   } else {
     for (const Region& region : effects.overwrites) clean(region);
@@ -154,20 +162,23 @@ void Failures::record_absent(const Effects& effects, const CausePtr& cause) {
 }
 
 void Failures::stain(const Region& region, const CausePtr& cause) {
-  std::vector<Stain>& stains = stains_[region.buffer];
-  std::erase_if(stains, [&](const Stain& old) { return region.box.contains(old.box); });
-  if (stains.size() < max_stains) {
-    stains.push_back({region.box, cause});
-  } else {
-    stains.back().box = hull(stains.back().box, region.box);
-  }
+  std::vector<Stain>& stains = stains_[region.buffer()];
+  std::erase_if(stains, [&](const Stain& old) {
+    return region.covered(old.region).contains(old.region.points);
+  });
+  if (stains.size() < max_stains) return stains.push_back({region, cause});
+  Region& last = stains.back().region;
+  const Box both = hull(last.view.image(last.points), region.view.image(region.points));
+  last = {View::whole(region.buffer(), both.high), both};
 }
 
 void Failures::clean(const Region& region) {
-  const auto found = stains_.find(region.buffer);
+  const auto found = stains_.find(region.buffer());
   if (found == stains_.end()) return;
   for (const Stain& old : std::exchange(found->second, {})) {
-    for (const Box& rest : difference(old.box, region.box)) stain({region.buffer, rest}, old.cause);
+    for (const Box& rest : difference(old.region.points, region.covered(old.region))) {
+      stain({old.region.view, rest}, old.cause);
+    }
   }
 }
 
@@ -176,9 +187,11 @@ void Failures::throw_if_spoiled(const View& view) const {
 }
 
 void Failures::throw_unreported() {
+  CausePtr first;
   for (const CausePtr& cause : std::exchange(unreported_, {})) {
-    if (!cause->reported) raise(cause);
+    if (!std::exchange(cause->reported, true) && !first) first = cause;
   }
+  if (first) raise(first);
 }
 
 void Failures::raise(const CausePtr& cause) {

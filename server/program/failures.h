@@ -1,24 +1,28 @@
 // Which elements could not be computed, and why.
 //
 // What a failed step should have written raises that step's failure when read, and so does whatever
-// is computed from it, until it is overwritten. Regions are kept as bounding boxes.
+// is computed from it, until it is overwritten.
 #pragma once
 
 #include <deque>
 #include <map>
+#include <set>
 
 #include "server/core/error.h"
 #include "server/program/step.h"
 
 namespace gridloomd {
 
+// Some points of a view.
 struct Region {
-  BufferId buffer;
-  Box box;
+  View view;
+  Box points;
 
-  static Region of(const View& view) {
-    return {view.buffer, view.boxed().image(view.boxed().box())};
-  }
+  static Region of(const View& view) { return {view.boxed(), view.boxed().box()}; }
+
+  BufferId buffer() const { return view.buffer; }
+  // The points of `other` that this surely covers.
+  Box covered(const Region& other) const;
 };
 
 // What a group of steps needs from before it, and what it leaves behind.
@@ -26,7 +30,9 @@ struct Effects {
   std::vector<Region> reads, writes;
   std::vector<Region> overwrites;  // whose earlier values are surely gone
   std::vector<BufferId> made, freed;
-  bool computes = false;
+  std::set<KernelPtr> kernels;
+
+  bool computes() const { return !kernels.empty(); }
 };
 
 Effects effects_of(const Steps& steps);
@@ -60,7 +66,7 @@ class Failures {
 
  private:
   struct Stain {
-    Box box;
+    Region region;
     CausePtr cause;
   };
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "server/core/error.h"
+
 namespace gridloomd {
 namespace {
 
@@ -52,6 +54,40 @@ void append_moves(Loop& loop, Workshop& workshop) {
   if (!rebind.moves.empty()) loop.body.emplace_back(std::move(rebind));
 }
 
+// The arrays that these steps update in place, under the names that they have in their first step.
+std::vector<View> updated_by(const Steps& steps) {
+  std::vector<View> updated;
+  std::vector<Rebind::Move> moves;
+  for (const Step& step : steps) {
+    if (const auto* loop = std::get_if<Loop>(&step)) {
+      const std::vector<View> inner = updated_by(loop->body);
+      updated.insert(updated.end(), inner.begin(), inner.end());
+    } else if (const auto* rebind = std::get_if<Rebind>(&step)) {
+      moves.insert(moves.end(), rebind->moves.begin(), rebind->moves.end());
+    } else if (const auto* launch = std::get_if<Launch>(&step)) {
+      for (std::size_t i = 0; i < launch->operands.size(); ++i) {
+        if (launch->kernel->parameters[i].writes())
+          updated.push_back(launch->operands[i].array->view);
+      }
+    }
+  }
+  // What becomes an updated variable is updated too.
+  for (std::size_t i = 0; i < updated.size(); ++i) {
+    std::erase_if(moves, [&, buffer = updated[i].buffer](const Rebind::Move& move) {
+      if (move.variable.buffer() == buffer) updated.push_back(move.source.view);
+      return move.variable.buffer() == buffer;
+    });
+  }
+  return updated;
+}
+
+bool overlaps_any(const Array& array, const std::vector<View>& views) {
+  const View own = array.view.boxed();
+  return std::any_of(views.begin(), views.end(), [&](const View& view) {
+    return overlap(own, own.box(), view.boxed(), view.boxed().box());
+  });
+}
+
 Steps with_frees(Steps body, std::set<BufferId> locals) {
   Steps reversed;
   for (auto step = body.rbegin(); step != body.rend(); ++step) {
@@ -81,16 +117,38 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
   const std::vector<Carried> variables = std::exchange(loop.carried, {});
 
   std::set<BufferId> named, locals = made_by(loop.body);
+  std::vector<View> others;
   for (const Step& step : loop.body) {
-    for_each_array(step, [&](const Array& array) { named.insert(array.buffer()); });
+    for_each_array(step, [&](const Array& array) {
+      named.insert(array.buffer());
+      others.push_back(array.view);
+    });
   }
+  const std::vector<View> updated = updated_by(loop.body);
   Rebind start;
+  Steps write_back;
   for (const Carried& carried : variables) {
     locals.erase(carried.variable.buffer());
+    const bool is_updated = overlaps_any(carried.variable, updated);
+    std::vector<View> rivals = others;
+    for (const Carried& other : variables) {
+      if (&other != &carried) rivals.push_back(other.initial.view);
+    }
+    if (overlaps_any(carried.initial, is_updated ? rivals : updated)) {
+      refuse(ErrorKind::invalid,
+             "a loop's body replaces a state, and updates it in place, while another state or the "
+             "body itself uses the same elements. Give the loop a copy of that array");
+    }
     if (carried.initial.is_whole() && named.insert(carried.initial.buffer()).second) {
       start.moves.push_back({carried.variable, carried.initial});
-    } else {
+    } else if (!is_updated || carried.initial.is_counter) {
       workshop.copy(carried.variable, carried.initial, steps);
+    } else {
+      const Array stand_in = workshop.reserve(carried.initial.type, carried.initial.shape());
+      workshop.copy(stand_in, carried.initial, steps);
+      start.moves.push_back({carried.variable, stand_in});
+      workshop.call("fill", std::vector<Argument>{carried.initial, stand_in}, write_back);
+      write_back.emplace_back(Free{stand_in.buffer()});
     }
   }
   const bool shares = !start.moves.empty();
@@ -98,6 +156,7 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
 
   loop.body = with_frees(std::move(loop.body), locals);
   steps.emplace_back(std::move(loop));
+  std::move(write_back.begin(), write_back.end(), std::back_inserter(steps));
 
   for (const Carried& carried : variables) {
     if (shares) steps.emplace_back(Unshare{carried.variable.buffer()});

@@ -2,7 +2,8 @@
 //
 // A variable is a buffer name that is rebound after each step, as a Python variable would be, so
 // swapping two fields moves no data. Plans are made once for all steps, so no two names may stand
-// for the same elements inside a loop: a value that would break this is copied instead.
+// for the same elements inside a loop: a value that would break this is copied instead. So is a
+// view, which gets the updates that were made to its copy when the loop ends.
 #pragma once
 
 #include "server/program/workshop.h"

@@ -65,7 +65,12 @@ Launch Workshop::builtin(const std::string& name, const std::vector<Argument>& a
   return check_launch(kernel({name, std::string(embedded_file(file)), false, file}), arguments);
 }
 
-Launch Workshop::assign(const Array& target, const Argument& value) {
+Launch Workshop::assign(const Array& target, Argument value) {
+  // As in NumPy, the value may have further leading axes of one element.
+  while (auto* array = std::get_if<Array>(&value)) {
+    if (array->shape().size() <= target.shape().size() || array->shape()[0] != 1) break;
+    array->view = indexed(array->view, std::array<Subscript, 1>{Int{0}});
+  }
   const ElementType& type = target.type;
   const std::string element = type.is_record() ? fmt::format("Bytes<{}>", type.size)
                                                : std::string(traits(type.scalar).cpp_name);

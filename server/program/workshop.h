@@ -27,7 +27,7 @@ class Workshop {
 
  private:
   Launch builtin(const std::string& name, const std::vector<Argument>& arguments);
-  Launch assign(const Array& target, const Argument& value);
+  Launch assign(const Array& target, Argument value);
   Array reduce(std::string_view function, const Array& array, Steps& steps);
 
   Inspector inspect_;

@@ -28,7 +28,6 @@ struct RunSlice {
   std::optional<Plan> plan;  // in the first slice
   Int work;
   Stop stop = Stop::never;
-  bool only_the_loop = false;  // after the stop, go on with what follows the loop
 };
 
 struct EndSession {
@@ -51,8 +50,8 @@ struct Progress {
   Cursor cursor;
   Int work = 0;
   bool finished = false;
-  bool before_loop = false;  // so the pace so far says nothing of what comes next
-  std::optional<Cursor> stopped;
+  bool before_loop = false;       // so the pace so far says nothing of what comes next
+  std::optional<Cursor> stopped;  // where the rest of the plan was given up
 };
 
 struct Usage {
@@ -66,7 +65,7 @@ inline constexpr int instruction_bits = 24;
 struct Report {
   Progress progress;
   std::optional<Failure> failure;
-  std::vector<abi::Fault> faults;
+  std::optional<abi::Fault> fault;  // the earliest
   std::vector<Usage> usage;
 
   // Of equal findings, the first worker's stands.

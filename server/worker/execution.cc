@@ -8,28 +8,25 @@ Int instruction_overhead(DeviceKind device) {
   return device == DeviceKind::cuda ? 1 << 20 : 1 << 10;
 }
 
-Execution::Execution(Plan plan, Site& site, Holdings& holdings)
+Execution::Execution(Plan plan, Site& site, Holdings& holdings, abi::Fault& fault)
     : plan_(std::move(plan)),
       site_(site),
       holdings_(holdings),
+      fault_(fault),
       overhead_(instruction_overhead(site.device.info().kind)),
       runs_(plan_.size()) {}
 
-Report Execution::run(const RunSlice& slice, std::span<abi::Fault> faults, std::span<char> host) {
+Report Execution::run(const RunSlice& slice, std::span<char> host) {
   slice_ = &slice;
-  faults_ = faults;
-  faults_used_ = 1;
+
   host_ = host;
-  const bool is_outside_loop = loops_.empty() && slice.stop != Stop::never && !slice.only_the_loop;
-  if (slice.stop == Stop::now || is_outside_loop) stop();
+  if (slice.stop == Stop::now || (slice.stop != Stop::never && loops_.empty())) stop();
   while (next_ < std::ssize(plan_) && !must_pause()) {
     std::visit([this](const auto& instruction) { apply(instruction); }, plan_[next_++]);
   }
 
   site_.device.synchronize();
-  for (abi::Fault& fault : faults.first(faults_used_)) {
-    if (fault.kind != abi::FaultKind::none) report_.faults.push_back(std::exchange(fault, {}));
-  }
+  if (fault_.kind != abi::FaultKind::none) report_.fault = std::exchange(fault_, {});
   report_.progress.cursor = cursor();
   report_.progress.finished = next_ == std::ssize(plan_);
   return std::exchange(report_, {});
@@ -42,7 +39,7 @@ bool Execution::must_pause() {
   progress.before_loop = loops_.empty() && loop != nullptr && loop->first == 0;
   if (progress.before_loop) return progress.work > 0;
   const bool is_work = std::holds_alternative<Pass>(next) || std::holds_alternative<LoopEnd>(next);
-  return is_work && (progress.work >= slice_->work || faults_used_ == faults_.size());
+  return is_work && progress.work >= slice_->work;
 }
 
 void Execution::apply(const Pass& pass) {
@@ -57,10 +54,7 @@ void Execution::apply(const Pass& pass) {
           ->step;
     });
   }
-  // Of a loop only the first fault matters, so its passes share a record.
-  abi::Fault* const fault = &faults_[faults_used_ - 1];
-  if (loops_.empty()) ++faults_used_;
-  run->run_piece(piece_, fault, abi::Word(site_.passes) << instruction_bits | index);
+  run->run_piece(piece_, &fault_, abi::Word(site_.passes) << instruction_bits | index);
   report_.progress.work += overhead_ + pass.work / pass.pieces;
   if (++piece_ < pass.pieces) {
     next_ = index;
@@ -69,6 +63,20 @@ void Execution::apply(const Pass& pass) {
   piece_ = 0;
   run->end();
   if (loops_.empty()) run.reset();
+  if (pass.is_checked && has_any_failed(pass)) stop();
+}
+
+// Collective.
+bool Execution::has_any_failed(const Pass& pass) {
+  site_.device.synchronize();
+  const bool has_failed = fault_.kind != abi::FaultKind::none;
+  if (pass.split.layout.replicated) return has_failed;
+  std::vector<char> flags(site_.workers, char{has_failed});
+  const Block block = site_.pool.take(site_.workers);
+  site_.device.transfer(block.get(), flags.data(), site_.workers);
+  site_.transport.all_gather(block.get(), 1);
+  site_.device.transfer(flags.data(), block.get(), site_.workers);
+  return std::count(flags.begin(), flags.end(), 1) > 0;
 }
 
 void Execution::apply(const LoopBegin& loop) {
@@ -115,7 +123,6 @@ void Execution::leave_loop() {
   if (is_stopping()) return stop();
   ++next_;
   loops_.pop_back();
-  if (loops_.empty()) faults_used_ = std::min(faults_used_ + 1, faults_.size());
 }
 
 void Execution::apply(const Stream& stream) { gridloomd::apply(stream, site_, holdings_, host_); }
@@ -145,9 +152,8 @@ void Execution::stop() {
     skip_rest_of_step(loops_[0]);
     ++next_;
     loops_.clear();
-    faults_used_ = std::min(faults_used_ + 1, faults_.size());
   }
-  if (slice_->only_the_loop) return;
+
   for (; next_ < std::ssize(plan_); ++next_) {
     std::visit(Overloaded{[&](const LoopBegin& loop) { next_ += loop.length; },
                           [&](const auto& other) {

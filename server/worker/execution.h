@@ -8,11 +8,11 @@ namespace gridloomd {
 
 class Execution {
  public:
-  Execution(Plan plan, Site& site, Holdings& holdings);
+  // `fault` is memory that kernels can write. It is all zero between slices.
+  Execution(Plan plan, Site& site, Holdings& holdings, abi::Fault& fault);
 
-  // Returns when the device has done the slice. `faults` is memory that kernels can write, all zero
-  // before and after. `host` is worker 0's end of the plan's Stream.
-  Report run(const RunSlice& slice, std::span<abi::Fault> faults, std::span<char> host);
+  // Returns when the device has done the slice. `host` is worker 0's end of the plan's Stream.
+  Report run(const RunSlice& slice, std::span<char> host);
 
  private:
   struct RunningLoop {
@@ -33,6 +33,7 @@ class Execution {
     return std::get<LoopBegin>(plan_[loop.begin]);
   }
   Cursor cursor() const;
+  bool has_any_failed(const Pass& pass);
   bool is_stopping() const;
   void skip_rest_of_step(const RunningLoop& loop);
   void leave_loop();
@@ -41,6 +42,7 @@ class Execution {
   Plan plan_;
   Site& site_;
   Holdings& holdings_;
+  abi::Fault& fault_;
   Int overhead_;  // of an instruction, as points
   Int next_ = 0, piece_ = 0;
   std::vector<RunningLoop> loops_;
@@ -48,8 +50,7 @@ class Execution {
 
   // Of the running slice.
   const RunSlice* slice_ = nullptr;
-  std::span<abi::Fault> faults_;
-  std::size_t faults_used_ = 0;
+
   std::span<char> host_;
   Report report_;
 };

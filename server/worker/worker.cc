@@ -4,20 +4,14 @@
 #include <cstring>
 
 namespace gridloomd {
-namespace {
-
-// A slice ends when its passes have used these up.
-constexpr std::size_t fault_records = 1024;
-
-}  // namespace
 
 Worker::Worker(Parts parts)
     : parts_(std::move(parts)),
       pool_(*parts_.device, parts_.budget),
       site_{*parts_.device, pool_, *parts_.transport, parts_.worker, parts_.workers},
-      faults_(allocate(*parts_.device, Memory::host, fault_records * sizeof(abi::Fault))) {
-  invariant(faults_ != nullptr, "there is no host memory left");
-  std::memset(faults_.get(), 0, fault_records * sizeof(abi::Fault));
+      fault_(allocate(*parts_.device, Memory::host, sizeof(abi::Fault))) {
+  invariant(fault_ != nullptr, "there is no host memory left");
+  std::memset(fault_.get(), 0, sizeof(abi::Fault));
 }
 
 Worker::~Worker() { parts_.device->make_current(); }
@@ -51,9 +45,10 @@ Report Worker::load(const LoadModule& command) {
 
 Report Worker::run(const RunSlice& slice, std::span<char> host) {
   Tenant& tenant = tenants_.try_emplace(slice.session, site_).first->second;
-  if (slice.plan) tenant.execution.emplace(*slice.plan, site_, tenant.holdings);
-  Report report = tenant.execution.value().run(
-      slice, {reinterpret_cast<abi::Fault*>(faults_.get()), fault_records}, host);
+  if (slice.plan)
+    tenant.execution.emplace(*slice.plan, site_, tenant.holdings,
+                             *reinterpret_cast<abi::Fault*>(fault_.get()));
+  Report report = tenant.execution.value().run(slice, host);
   if (report.progress.finished) tenant.execution.reset();
   std::fflush(stdout);  // what kernels have printed
   return report;

@@ -126,7 +126,8 @@ class Program:
         kernel = self.kernel(
             f"Index<{self.axes}> i, T& y, T x, T c, T k, int64_t step, T w"
             + ", Max<T> most" * accumulates,
-            f"T v = w * (y + x) + c * k + T((i[0] + i[{self.axes - 1}] + step) % 5); {hazard} y = v;"
+            f"T v = w * (y + x) + c * k + T((i[0] + i[{self.axes - 1}] + step) % 5);"
+            + f" {hazard} y = v;"
             + " most.add(v);" * accumulates,
         )
 

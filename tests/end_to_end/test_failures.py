@@ -128,6 +128,27 @@ def test_a_failure_ends_an_endless_loop_and_later_work_goes_on():
         np.asarray(y)
 
 
+def test_nothing_runs_on_what_a_failed_launch_left():
+    descend = gl.Kernel("void f(int64_t& n) { while (n != 1) n = n % 2 ? 3 * n + 1 : n / 2; }", "f")
+    x, y = gl.asarray(np.arange(1, 9)), gl.zeros(8, gl.int64)
+    for work in (lambda: (guarded(x, y), descend(y)),) * 2:
+        for run in (work, lambda work=work: gl.repeat(3, work)):
+            y[...] = 0
+            run()
+            with pytest.raises(gl.KernelError, match="guarded"):
+                np.asarray(y)
+
+
+def test_a_failure_in_a_strided_view_spares_the_elements_between():
+    x = gl.zeros(8, gl.int64)
+    guarded(5, x[::2])
+    assert int(gl.sum(x[1::2])) == 0
+    with pytest.raises(gl.KernelError):
+        np.asarray(x)
+    x[::2] = 1
+    assert int(gl.sum(x)) == 4
+
+
 def test_leaving_the_with_raises_what_nothing_else_has(service):
     with pytest.raises(gl.KernelError), gl.connect(service.connection_file):
         guarded(5, gl.zeros(3, gl.int64))
@@ -143,5 +164,11 @@ def test_integer_division_by_zero_fails_the_launch_alone(service):
         with pytest.raises(gl.KernelError, match="division by zero"):
             gl.sync()
         y[...] = 0
+    gl.Kernel("void f(int64_t x, int64_t d, Out<int64_t> y) { y = x / (d | 1); }", "f")(
+        -(2**63), -1, y
+    )
+    y[...] = 0
+    with pytest.raises(gl.KernelError, match="lowest integer by -1"):
+        gl.sync()
     remainder(gl.asarray([1, 2, 3, 4]), y)
     assert np.asarray(y).tolist() == [0, 1, 1, 3]

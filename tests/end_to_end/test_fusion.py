@@ -73,6 +73,23 @@ def test_a_body_that_returns_a_new_array_is_fused_too(service):
     assert_same(u, values)
 
 
+def test_a_temporary_with_ghost_cells_keeps_them(service):
+    def body(u):
+        ghosted = gl.zeros((rows + 2, columns), gl.float32)
+        ghosted[1:-1] = u
+        across(ghosted[:-2], ghosted[2:], u)
+
+    across = gl.Kernel("void f(float a, float b, Out<float> y) { y = a - b; }", "f")
+    values = plate(service)
+    (rows, columns), u = values.shape, gl.asarray(values)
+    gl.tune(depth=2)
+    gl.repeat(4, body, u)
+    for _ in range(4):
+        padded = np.pad(values, [(1, 1), (0, 0)])
+        values = padded[:-2] - padded[2:]
+    assert_same(u, values)
+
+
 def test_a_reduction_every_few_steps_leaves_the_steps_between_fused(service):
     values = plate(service)
     u, hottest = gl.asarray(values), gl.zeros((), gl.float32)

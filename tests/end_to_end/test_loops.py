@@ -68,6 +68,18 @@ def test_state_may_be_a_view_or_be_given_twice_or_be_captured():
     assert np.asarray(base).tolist() == [0, 1, 2, 3, 8, 5, 16, 7, 8, 9]
 
 
+def test_swapped_views_get_their_updates_and_aliased_ones_are_refused():
+    def body(a, b):
+        add(a, 1)
+        return b, a
+
+    x = gl.zeros(6, gl.int64)
+    last, _ = gl.repeat(3, body, x[:2], x[3:5])
+    assert (np.asarray(x).tolist(), int(last[0])) == ([2, 2, 0, 1, 1, 0], 1)
+    with pytest.raises(gl.InvalidRequest, match="Give the loop a copy"):
+        gl.repeat(3, body, x, x)
+
+
 def test_nested_loops_each_have_their_own_step():
     def outer(total, calls):
         row = gl.step()

@@ -61,15 +61,18 @@ def test_work_that_does_not_fit_is_refused_before_anything_changes(small):
         assert float(gl.sum(gl.zeros((3000, 4000), gl.float32))) == 0
 
 
-def test_an_array_that_is_refused_late_raises_when_it_is_used(small):
+def test_work_that_is_refused_late_changes_nothing_either(small):
     with gl.connect(small.connection_file):
-        arrays = [gl.zeros(1 << 17, gl.int64) for _ in range(70)]
-        add(arrays[0], 1)
-        with pytest.raises(gl.OutOfMemory):
-            int(gl.sum(arrays[-1]))
-        with pytest.raises(gl.OutOfMemory):
-            gl.sync()
-        assert int(gl.sum(arrays[0])) == 1 << 17
+        u, x = gl.full((700, 700), 1, gl.float32), gl.zeros(9, gl.int64)
+        heat(u, u, 0.25)
+        add(x, 1)
+        arrays = [gl.zeros(1 << 17, gl.int64) for _ in range(61)]
+        heat(u, u, 0.2)
+        add(x, 1)
+        with pytest.raises(gl.OutOfMemory, match="queued after it was dropped"):
+            int(x[0])
+        del arrays
+        assert (float(gl.sum(u)), int(x[0])) == (700 * 700 - 700, 1)
 
 
 def test_a_client_that_dies_loses_its_arrays_and_its_work(small):

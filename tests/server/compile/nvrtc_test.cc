@@ -56,7 +56,9 @@ Dual sqrt(Dual x) { return {sqrt(x.v)}; }
 void f(Index<1> i, const Constants& k, Out<double> y, complex<double> z, Reduce<Best, Better>& r) {
   assert(i[0] < i.extent(0));
   printf("%ld\n", i[0]);
-  std::array<float, 2> a{1, 2};
+  using namespace std::complex_literals;
+  std::array<float, 2> a{1, std::move(std::make_pair(1, 2.f).second) + std::hypot(1.f, 2.f, 3.f)};
+  if (z == 2.0i) std::abort();
   y = SCALE * table[k.a] + std::exp(k.inner.c) + sinf(k.d[0]) + pow(k.d[1], 2) + sqrt(Dual{2}).v +
       std::abs(std::sqrt(z) / (z + 1.0)) + std::clamp(a[1], 0.f, 1.f) + max(1, 2) + M_PI + sqrt(2) +
       std::isnan(k.inner.c) + fma(k.inner.c, 2, 1) + std::max({1, 2}) + rsqrt(a[0]) + abs(k.a);
