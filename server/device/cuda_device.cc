@@ -94,6 +94,16 @@ GpuSearch find_gpus() {
   return search;
 }
 
+std::optional<int> prepare_gpu_for_mpi() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) return std::nullopt;
+  const char* place = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+  if (place == nullptr) place = std::getenv("SLURM_LOCALID");
+  const int ordinal = place == nullptr ? 0 : std::abs(std::atoi(place)) % count;
+  if (cudaSetDevice(ordinal) != cudaSuccess) return std::nullopt;
+  return ordinal;
+}
+
 std::unique_ptr<Device> make_cuda_device(const Gpu& gpu) {
   return std::make_unique<CudaDevice>(gpu);
 }

@@ -1,6 +1,8 @@
 // The GPUs that this process can use.
 #pragma once
 
+#include <optional>
+
 #include "server/device/device.h"
 
 namespace gridloomd {
@@ -17,6 +19,11 @@ struct GpuSearch {
 };
 
 GpuSearch find_gpus();
+
+// A CUDA-aware MPI ties itself to the context that is current when it starts, and has no GPU path
+// if there is none. So call this first. It returns the GPU that it made current, if any: the one
+// that this rank will own if the launcher's word on its neighbours is right.
+std::optional<int> prepare_gpu_for_mpi();
 
 std::unique_ptr<Device> make_cuda_device(const Gpu& gpu);
 

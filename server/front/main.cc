@@ -69,8 +69,10 @@ int main(int argc, char** argv) {
     std::_Exit(EXIT_FAILURE);
   });
 
-  const Options options = parse_options(argc, argv);
+  Options options = parse_options(argc, argv);
   if (options.ranks > 1) become_mpirun(options.ranks, {argv + 1, argv + argc});
   if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) keep_mpi_local();
+  if (options.daemon.wishes.device != DeviceKind::cpu)
+    options.daemon.mpi_gpu = prepare_gpu_for_mpi();
   run(options, World());
 }

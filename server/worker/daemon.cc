@@ -48,17 +48,23 @@ Int default_budget(const DeviceInfo& device, int sharers) {
   return std::max(share / 100 * 96 - (Int{1} << 30), share / 2);
 }
 
-TransportKind choose_transport(const World& world, const Roster& roster, const Wishes& wishes) {
+TransportKind choose_transport(const World& world, const Roster& roster,
+                               const DaemonOptions& options) {
+  const Wishes& wishes = options.wishes;
   if (roster.device == DeviceKind::cpu) {
     if (wishes.transport == TransportKind::mpi_staged) return TransportKind::mpi_staged;
     if (wishes.transport.value_or(TransportKind::mpi) == TransportKind::mpi)
       return TransportKind::mpi;
     refuse(ErrorKind::invalid, "--transport {} needs GPUs", name_of(*wishes.transport));
   }
-  const std::vector<bool> aware = all_gather(world, World::is_cuda_aware());
+  const bool is_on_mpi_gpu =
+      std::all_of(roster.seats.begin(), roster.seats.end(), [&](const Seat& seat) {
+        return seat.rank != world.rank() || seat.gpu->ordinal == options.mpi_gpu;
+      });
+  const std::vector<bool> aware = all_gather(world, World::is_cuda_aware() && is_on_mpi_gpu);
   const bool all_aware = std::count(aware.begin(), aware.end(), false) == 0;
   if (wishes.transport == TransportKind::mpi_cuda && !all_aware) {
-    refuse(ErrorKind::invalid, "--transport mpi-cuda, but this MPI is not CUDA-aware");
+    refuse(ErrorKind::invalid, "--transport mpi-cuda needs a CUDA-aware MPI, and one GPU per rank");
   }
   if (wishes.transport == TransportKind::nccl && !roster.gpus_are_distinct) {
     refuse(ErrorKind::invalid, "--transport nccl needs a GPU for each worker");
@@ -130,7 +136,7 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
     directory_.workers.insert(directory_.workers.end(), of_rank.begin(), of_rank.end());
   }
 
-  const TransportKind kind = directory_.transport = choose_transport(world, roster, options.wishes);
+  const TransportKind kind = directory_.transport = choose_transport(world, roster, options);
   const bool nccl = kind == TransportKind::nccl;
   const std::string id = nccl ? world.all_gather(rank_ == 0 ? make_nccl_id() : "")[0] : "";
   workers_.resize(parts.size());

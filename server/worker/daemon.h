@@ -12,6 +12,7 @@ struct DaemonOptions {
   Wishes wishes;
   std::string compiler = "g++";
   std::filesystem::path cache_directory;
+  std::optional<int> mpi_gpu;  // from prepare_gpu_for_mpi()
 };
 
 // What all ranks know of each other.

@@ -13,6 +13,8 @@ constexpr const char* no_cuda = "this gridloomd was built without CUDA";
 
 GpuSearch find_gpus() { return {{}, no_cuda}; }
 
+std::optional<int> prepare_gpu_for_mpi() { return std::nullopt; }
+
 std::unique_ptr<Device> make_cuda_device(const Gpu&) { die(no_cuda); }
 
 std::unique_ptr<Toolchain> make_nvrtc_toolchain(int) { die(no_cuda); }

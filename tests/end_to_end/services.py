@@ -91,7 +91,7 @@ class Service:
         return self.state_dir / "connection.json"
 
     def output(self):
-        return (self.state_dir / "output").read_text()
+        return (self.state_dir / "output").read_text(errors="replace")
 
 
 @contextlib.contextmanager
@@ -115,4 +115,6 @@ def running(setup, state_dir, *options, ends_cleanly=True):
             process.communicate(timeout=60)
         finally:
             process.terminate()
+    if "compute-sanitizer" in os.environ.get("GRIDLOOM_TEST_WRAPPER", ""):
+        assert "ERROR SUMMARY: 0 errors" in service.output(), service.output()
     assert not ends_cleanly or process.returncode == 0, service.output()

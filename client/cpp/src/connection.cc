@@ -20,7 +20,7 @@ Status status_of(const Session& session) {
     for (const auto& device : rank.devices()) {
       status.ranks.back().devices.push_back({device.worker(), device.kind(), device.name(),
                                              device.memory_budget(), device.memory_used(),
-                                             device.bytes_sent()});
+                                             device.bytes_sent(), device.passes()});
     }
   }
   return status;
@@ -88,5 +88,16 @@ Connection connect(const std::filesystem::path& connection_file) {
 void sync() { Session::current()->sync(); }
 void cancel() { Session::current()->cancel(); }
 Status status() { return status_of(*Session::current()); }
+
+void tune(const Tuning& tuning) {
+  v1::Step step;
+  v1::Tuning& wire = *step.mutable_tune();
+  wire.set_fusion(tuning.fusion);
+  wire.set_depth(tuning.depth);
+  wire.set_thread_rows(tuning.thread_rows);
+  wire.set_thread_columns(tuning.thread_columns);
+  wire.set_warps(tuning.warps);
+  Session::current()->ask(std::move(step));
+}
 
 }  // namespace gridloom

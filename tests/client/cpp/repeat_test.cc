@@ -72,6 +72,21 @@ TEST_F(Loops, NestNumberTheirStepsAndTestTheirConditionFirst) {
   EXPECT_THROW(gl::step(), gl::InvalidRequest);
 }
 
+TEST_F(Loops, ShareAPassAmongAsManyStepsAsTheyAreTunedTo) {
+  const auto passes = [] {
+    gl::sync();
+    return gl::status().ranks[0].devices[0].passes;
+  };
+  const Array x = gl::zeros<Int>({});
+  gl::tune({.depth = 5});
+  const Int before = passes();
+  gl::repeat(
+      20, [](const Array& x) { add(x, 1); }, x);
+  EXPECT_EQ(passes() - before, 4);
+  EXPECT_EQ(x.item<Int>(), 20);
+  gl::tune();
+}
+
 TEST_F(Loops, KeepAnArrayWhoseLastHandleEndsInTheBody) {
   const Array total = gl::zeros<Int>({3});
   std::optional addend = gl::asarray(counting<Int>(3));

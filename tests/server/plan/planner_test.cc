@@ -6,6 +6,15 @@ namespace {
 
 constexpr const char* copy_source = "void f(float x, Out<float> y) { y = x; }";
 
+Traffic halo_traffic(const Plan& plan, const Planner& planner) {
+  Explainer explainer;
+  explainer.add(plan, planner);
+  for (const Explained& entry : explainer.entries()) {
+    if (entry.text.starts_with("refresh the halo")) return entry.traffic;
+  }
+  return {};
+}
+
 TEST(Layout, HasTheLeastSurface) {
   EXPECT_EQ(Layout::choose({1000, 1000}, {4}).grid, (Dims{2, 2}));
   EXPECT_EQ(Layout::choose({1000, 1000}, {2}).grid, (Dims{2, 1}));
@@ -38,12 +47,7 @@ TEST(Planner, DoubleBuffersAStencilInPlaceAndExchangesOnlyItsHalo) {
   const Plan plan = session.plan();
   EXPECT_EQ(std::get<Pass>(plan.at(1)).bindings[1].access, Access::flipped);
 
-  Explainer explainer;
-  explainer.add(plan, session.planner);
-  const std::vector<Explained>& entries = explainer.entries();
-  const Traffic halo = std::find_if(entries.begin(), entries.end(), [](const Explained& entry) {
-                         return entry.text.starts_with("refresh the halo");
-                       })->traffic;
+  const Traffic halo = halo_traffic(plan, session.planner);
   EXPECT_EQ(halo.messages, 4 * 3);
   EXPECT_EQ(halo.bytes, 4 * (50 + 50 + 1) * 4);
   EXPECT_EQ(session.planner.peak(), 2 * session.planner.resident());
@@ -60,6 +64,31 @@ TEST(Planner, ReachesShiftedViewsThroughAHaloAndTransposedOnesThroughAWindow) {
   EXPECT_EQ(passes.at(0).halos.at(0).margin.above, (Dims{2, 0}));
   EXPECT_EQ(passes.at(1).bindings[0].access, Access::staged);
   EXPECT_NE(passes.at(1).bindings[0].window, WindowId::none);
+}
+
+TEST(Planner, ExchangesOneDeepHaloForAllTheStepsOfAPass) {
+  Rehearsal session({2});
+  session.planner.tuning().depth = 8;
+  const Array u = session.zeros("u", "float32", {200, 100});
+  session.builder.begin_loop(64, "", {});
+  session.launch(heat_source, {u, u});
+  session.builder.end_loop({});
+  const Plan plan = session.plan();
+  EXPECT_EQ(std::get<LoopBegin>(plan.at(1)).stride, 8);
+  EXPECT_EQ(std::get<LoopBegin>(plan.at(1)).length, 2);
+  const Traffic halo = halo_traffic(plan, session.planner);
+  EXPECT_EQ(halo.messages, 2);
+  EXPECT_EQ(halo.bytes, 2 * 8 * 100 * 4);
+}
+
+TEST(Planner, SaysWhyStepsDoNotShareAPass) {
+  Rehearsal session({1});
+  session.planner.tuning().depth = 8;
+  const Array u = session.zeros("u", "float32", {200, 100});
+  session.builder.begin_loop(64, "", {});
+  session.launch("void f(Near<float, 1, 1> u, float& y) { assert(y >= 0); y = u(1, 0); }", {u, u});
+  session.builder.end_loop({});
+  EXPECT_EQ(std::get<LoopBegin>(session.plan().at(1)).limit, "f can fail or print");
 }
 
 TEST(Planner, CompilesOnceForAnyShape) {

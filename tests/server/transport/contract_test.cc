@@ -89,6 +89,7 @@ INSTANTIATE_TEST_SUITE_P(Transports, TransportContract,
 }  // namespace gridloomd
 
 int main(int argc, char** argv) {
+  gridloomd::prepare_gpu_for_mpi();
   const gridloomd::World world;
   gridloomd::world = &world;
   // NCCL lets ranks share a GPU if it takes them for different hosts.

@@ -16,6 +16,7 @@ struct Status {
     std::int64_t memory_budget;  // bytes, as are the next two
     std::int64_t memory_used;
     std::int64_t bytes_sent;  // to other workers, since the start
+    std::int64_t passes;      // over memory, since the start; fused launches count once
   };
   struct Rank {
     int rank;
@@ -73,5 +74,15 @@ Connection connect(const std::filesystem::path& connection_file = {});
 void sync();
 void cancel();
 Status status();
+
+// How launches are fused. None of it changes a result. 0 leaves a number to the cost model.
+struct Tuning {
+  std::string fusion = "auto";                         // or off, or eager
+  int depth = 0;                                       // steps of a loop per pass
+  int thread_rows = 0, thread_columns = 0, warps = 0;  // of a GPU's tile
+};
+
+// Holds for the current connection's later launches.
+void tune(const Tuning& tuning = {});
 
 }  // namespace gridloom
