@@ -28,11 +28,13 @@ class BinnedSum {
     for (int i = 0; i < N; ++i) {
       double rest = terms[i] * scale;
       GRIDLOOM_UNROLL
-      for (int bin = 0; bin < bins; ++bin) {
+      for (int bin = 0; bin + 1 < bins; ++bin) {
         const double rounded = rest + rounder(bin);
         sums[bin] += from_bits<Word>(rounded);
-        rest -= rounded - rounder(bin);
+        // For the last bin, taking this slice off and adding the next rounder are one exact step.
+        rest += rounder(bin) + (bin + 2 == bins ? rounder(bin + 1) : 0) - rounded;
       }
+      sums[bins - 1] += from_bits<Word>(rest);
     }
     GRIDLOOM_UNROLL
     for (int bin = 0; bin < bins; ++bin) {

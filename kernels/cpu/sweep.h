@@ -20,8 +20,8 @@ class Sweep {
     Sweep sweep{arguments.header, arguments.words, terms, totals};
     sweep.template descend<0>({}, true);
     Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
-      for (Int i = sweep.waiting; i < batch; ++i) get<I>(terms)[i] = F::Total::neutral();
-      get<I>(totals).add(get<I>(terms));
+      for (Int i = sweep.waiting; i < batch; ++i) get<I>(terms).at[i] = F::Total::neutral();
+      get<I>(totals).add(get<I>(terms).at);
       F::within(arguments.header.partials) = get<I>(totals);
     });
   }
@@ -39,6 +39,7 @@ class Sweep {
   }
 
   static constexpr int batch = 256;
+  static constexpr int line_bytes = 64, read_ahead_bytes = 4096, least_aligned_points = 128;
   static constexpr int inner = Pass::inner;
   using Where = Position<Pass::axes>;
 
@@ -48,7 +49,9 @@ class Sweep {
   };
   template <class F>
   requires F::accumulates struct Buffer<F> {
-    using type = typename F::Value[batch];
+    struct alignas(line_bytes) type {
+      typename F::Value at[batch];
+    };
   };
   template <class... F>
   static Tuple<typename Buffer<F>::type...> buffers(List<F...>);
@@ -78,11 +81,34 @@ class Sweep {
     }
   }
 
+  // Returns how many of these points to take now. Stores that straddle cache lines are slow, so a
+  // run first goes to where a line starts. Memory would idle while terms are added, so it is read
+  // ahead.
+  GRIDLOOM_INLINE Int prepare(const typename Pass::template Point<true>& point, Int count) const {
+    Int to_line = 0;
+    each<Pass::fields>([&]<int I>(Number<I>) {
+      using F = typename Pass::template FieldAt<I>;
+      if constexpr (F::is_element) {
+        constexpr Int size = sizeof(typename F::Held);
+        if (const char* written = F::contiguous(point, abi::write_word))
+          to_line = -Word(written) % line_bytes / size;
+        const char* const read = F::contiguous(point, abi::read_word);
+        for (Int at = 0; Pass::partial_size > 0 && read && at < batch * size; at += line_bytes) {
+          __builtin_prefetch(read + read_ahead_bytes + at, 0, 3);
+        }
+      }
+    });
+    return to_line > 0 && Pass::partial_size == 0 ? to_line : count;
+  }
+
   template <bool Inside>
   GRIDLOOM_INLINE void row(Where where, Int begin, Int end) {
     const Int first = header.first[inner], step = Pass::step(header, inner);
     while (begin < end) {
-      const Int count = Pass::partial_size > 0 ? lesser(end - begin, batch - waiting) : end - begin;
+      where.at[inner] = first + begin * step;
+      Int count = Pass::partial_size > 0 ? lesser(end - begin, batch - waiting) : end - begin;
+      if (Inside && !Pass::stepped && count >= least_aligned_points)
+        count = prepare({header, words, where}, count);
       const Int slot = waiting;
 #pragma GCC ivdep
       for (Int i = 0; i < count; ++i) {
@@ -93,11 +119,12 @@ class Sweep {
         Pass::evaluate(held, totals, point);
         Pass::store(held, point);
         Pass::each_accumulator(
-            [&]<int I>(Number<I>, auto) { get<I>(terms)[slot + i] = get<I>(held).value; });
+            [&]<int I>(Number<I>, auto) { get<I>(terms).at[slot + i] = get<I>(held).value; });
       }
       begin += count;
       if (Pass::partial_size > 0 && (waiting += count) == batch) {
-        Pass::each_accumulator([&]<int I>(Number<I>, auto) { get<I>(totals).add(get<I>(terms)); });
+        Pass::each_accumulator(
+            [&]<int I>(Number<I>, auto) { get<I>(totals).add(get<I>(terms).at); });
         waiting = 0;
       }
     }

@@ -126,6 +126,14 @@ struct Element : Passive {
   using Held = T;
   static constexpr bool is_element = true;
 
+  // CPU: the point's address, if the field is read or written (as `which` asks) along a row.
+  static GRIDLOOM_INLINE const char* contiguous(const auto& visit, int which) {
+    const bool is_used = which == abi::write_word ? Stores : Start == abi::Start::load;
+    return is_used && Known == abi::Stride::unit
+               ? visit.template anchor_address<T, Known>(Word0, which)
+               : nullptr;
+  }
+
   // GPU: N points that lie side by side, in one access.
   template <int N>
   static GRIDLOOM_INLINE void load_pack(Pack<T, N>& held, const auto& visit) {

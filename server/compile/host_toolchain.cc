@@ -68,21 +68,22 @@ class Workspace {
 class HostToolchain : public Toolchain {
  public:
   explicit HostToolchain(const std::string& program)
-      : command_{program, "-std=c++20", "-march=native",
+      : command_{
+            program, "-std=c++20", "-march=native",
 #ifdef __x86_64__
-                 "-mprefer-vector-width=512",
+            "-mprefer-vector-width=512",
 #endif
-                 "-O3",
-                 // A loop vectorises only if the kernel's helpers, and its loops over neighbours,
-                 // dissolve in it.
-                 "-finline-limit=20000", "--param=large-function-growth=10000",
-                 "--param=large-stack-frame-growth=10000",
-                 "--param=max-completely-peeled-insns=5000", "-fno-math-errno",
-                 "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
-                 "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC", "-pipe",
-                 "-nostdinc", "-I.", "-Werror=return-type", "-Werror=stack-usage=2000000",
-                 "-Wno-narrowing", "-fmax-errors=5", "-fno-diagnostics-show-line-numbers", "-o",
-                 "output"} {
+            "-O3",
+            // A loop vectorises only if the kernel's helpers, and its loops over neighbours,
+            // dissolve in it.
+            "-finline-limit=20000", "--param=large-function-growth=10000",
+            "--param=large-stack-frame-growth=10000", "--param=max-completely-peeled-insns=5000",
+            "-fno-tree-loop-distribute-patterns",  // a call of memcpy is slower than a short loop
+            "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv",
+            "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC",
+            "-pipe", "-nostdinc", "-I.", "-Werror=return-type", "-Werror=stack-usage=2000000",
+            "-Wno-narrowing", "-fmax-errors=5", "-fno-diagnostics-show-line-numbers", "-o",
+            "output"} {
     // The predefined macros tell the compiler's version and the instructions that this CPU has.
     const Compiled probe = Workspace().run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
     if (!probe.binary)

@@ -13,6 +13,7 @@ namespace {
 using Entry = CpuLibrary::Entry;
 
 constexpr Int least_part_points = 64;
+constexpr Int band_points = 12288;
 // A pass that takes less than this is not worth waking other threads for.
 constexpr std::chrono::duration<double> least_shared_time = std::chrono::microseconds(15);
 
@@ -49,6 +50,7 @@ class CpuModule : public Module {
         fold_(library_.entry(entry + "_fold")),
         order_(form.order),
         partial_size_(form.partial_size),
+        goes_by_bands_(order_.size() >= 3 && partial_size_ == 0 && form.has_windows()),
         team_(team),
         parts_(team.size(), Part{Arguments(form.words), {}}) {}
 
@@ -75,7 +77,7 @@ class CpuModule : public Module {
       own.count[axis] = header.count[axis] * (index + 1) / parts - begin;
       own.partials += Int{index} * partial_size_;
       const auto start = std::chrono::steady_clock::now();
-      call_guarded(run_, own, part.fault);
+      sweep(own, part.fault);
       if (index == 0)
         time_per_point_ = (std::chrono::steady_clock::now() - start) * 1.0 * parts / points;
     };
@@ -100,6 +102,20 @@ class CpuModule : public Module {
     abi::Fault fault;
   };
 
+  // A 3-D stencil goes through bands of rows, so that the planes that it reads again are still
+  // cached.
+  void sweep(abi::Header& header, abi::Fault& fault) const {
+    if (!goes_by_bands_) return call_guarded(run_, header, fault);
+    const int axis = order_[order_.size() - 2];
+    const Int band = std::max<Int>(band_points / header.count[order_[order_.size() - 1]], 8);
+    for (Int left = header.count[axis]; left > 0 && fault.kind == abi::FaultKind::none;
+         left -= band) {
+      header.count[axis] = std::min(band, left);
+      call_guarded(run_, header, fault);
+      header.first[axis] += band * header.step[axis];
+    }
+  }
+
   static void pass_on(abi::Fault& own, abi::Fault& first) {
     if (own.kind == abi::FaultKind::none) return;
     if (first.kind == abi::FaultKind::none) first = own;
@@ -120,6 +136,7 @@ class CpuModule : public Module {
   Entry run_, fold_;
   PerAxis<int> order_;
   int partial_size_;
+  bool goes_by_bands_;
   ThreadTeam& team_;
   std::vector<Part> parts_;
   std::chrono::duration<double> time_per_point_ = least_shared_time;

@@ -49,6 +49,10 @@ struct Form {
   int words_of(int field) const {
     return (field + 1 < std::ssize(fields) ? fields[field + 1].word : words) - fields[field].word;
   }
+  bool has_windows() const {
+    return std::any_of(fields.begin(), fields.end(),
+                       [](const FieldForm& field) { return field.kind == FieldKind::window; });
+  }
   // Whether a staged field must be gathered. A stepped pass leaves gaps, which are written back
   // too.
   bool fills_window(const FieldForm& field) const {

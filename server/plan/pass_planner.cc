@@ -203,8 +203,7 @@ class PassPlanner {
 
   void choose_unrolling() {
     int bytes = 0, widest = 1;
-    const bool stencil = std::any_of(form_.fields.begin(), form_.fields.end(),
-                                     [](auto& f) { return f.kind == FieldKind::window; });
+    const bool stencil = form_.has_windows();
     bool packs = !form_.stepped && !stencil;
     for (int field = 0; field < fields(); ++field) {
       const FieldForm& form = form_.fields[field];
