@@ -20,6 +20,7 @@ SIZES: dict[str, dict[str, Size]] = {
         "heat2d_step": Size((16384, 16384)),
         "heat3d_step": Size((512, 512, 512)),
         "heat2d": Size((16384, 16384), 200),
+        "heat2d_for": Size((16384, 16384), 200),
         "heat3d": Size((512, 512, 512), 100),
         "wave2d": Size((8192, 8192), 200),
         "small_loop": Size((256, 256), 10000),

@@ -82,6 +82,9 @@ def _from_python() -> Iterator[Cost]:
     looped = seconds(lambda: gl.repeat(steps, bump, y), 3)
     yield Cost("a step of a loop", 1e6 * looped / steps, "us", "2 (GPU), 5 (CPU)")
     assert int(y[0]) == 3 * (launches + steps)
+    looped = seconds(lambda: gl.repeat(steps // 5, count, x, total), 3)
+    yield Cost("a step that cannot be fused", 5e6 * looped / steps, "us", "2 (GPU), 5 (CPU)")
+    assert int(total) == 100 * (calls + 3 * steps // 5)
 
     values = np.arange(1 << 27, dtype=np.int32)
     yield Cost(

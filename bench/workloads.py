@@ -125,14 +125,15 @@ def total(size: Size) -> Launch:
     return lambda: gl.sum(x)
 
 
-def heat(size: Size) -> Launch:
+def heat(size: Size, on_client: bool = False) -> Launch:
     flat = len(size.shape) == 2
     u = random(size, "float32" if flat else "float64")
     run, k = (kernel("heat2d"), 0.2) if flat else (kernel("heat3d"), 0.1)
 
     def launch() -> list[gl.Array]:
-        if size.steps == 1:
-            run(u, u, k)
+        if on_client:
+            for _ in range(size.steps):
+                run(u, u, k)
         else:
             gl.repeat(size.steps, lambda u: run(u, u, k), u)
         return [u]
@@ -227,6 +228,7 @@ WORKLOADS: dict[str, Callable[[Size], Launch]] = {
     "heat2d_step": single_step,
     "heat3d_step": single_step,
     "heat2d": heat,
+    "heat2d_for": functools.partial(heat, on_client=True),
     "heat3d": heat,
     "wave2d": wave,
     "small_loop": heat,

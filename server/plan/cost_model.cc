@@ -17,7 +17,7 @@ constexpr Rates gpu_rates{21e9, 40e9, 240e9, 3.5e-6};
 constexpr Rates cpu_rates{10e9, 80e9, 100e9, 0.2e-6};
 
 constexpr int registers_per_multiprocessor = 1 << 16;
-constexpr int most_registers = 255;
+constexpr int most_registers = 240;  // of 255; near that, the compiler schedules badly
 constexpr double barrier_instructions = 25;
 
 const Rates& rates_of(const Target& target) {

@@ -18,6 +18,8 @@ constexpr double most_time_kept = 0.9;
 constexpr Int least_streamed_points = Int{1} << 24;
 constexpr int compile_attempts = 3;
 constexpr std::size_t most_choices = 4096;
+// A connection may compile only so many passes, and most are kept for launches that must have one.
+constexpr std::size_t most_compiled = 2048;
 
 double time_apart(const Steps& steps, const Target& target, std::set<KernelPtr>& kernels) {
   double time = 0;
@@ -141,8 +143,14 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
 
 bool Fuser::accept(const Fusion& fusion, double repeats) {
   const Recipe& recipe = fusion.planned.recipe;
+  if (recipes_.size() >= 2 * most_compiled)
+    std::erase_if(recipes_, [](const auto& each) { return !each.second.fits; });
   Record& record = recipes_[recipe];
   if (record.fits) return *record.fits;
+  if (compiled_ == most_compiled) {
+    limit = "this connection has compiled its share of fused passes";
+    return false;
+  }
   record.time_apart += fusion.time_apart * repeats;
   // A CPU compiles a chain's kernels once for any depth, and one launch must be compiled somehow.
   const bool is_cheap = recipe.form.chain && (target_.device == DeviceKind::cpu ||
@@ -151,6 +159,7 @@ bool Fuser::accept(const Fusion& fusion, double repeats) {
     limit = "the work so far is too short to be worth a compile";
     return false;
   }
+  ++compiled_;
   record.fits = advisor_.fits(recipe);
   if (!*record.fits) choices_.clear();
   return *record.fits;

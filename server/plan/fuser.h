@@ -68,6 +68,7 @@ class Fuser {
   std::map<KernelPtr, double> kernel_time_;
   std::map<Recipe, Record> recipes_;
   std::map<Key, std::pair<int, std::string>> choices_;  // of length or depth, and their limits
+  std::size_t compiled_ = 0;
   std::uint64_t last_buffer_ = 0;  // counts down, away from the program's own ids
 };
 
