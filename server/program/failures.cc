@@ -70,6 +70,7 @@ class EffectFinder {
       if (!launch.range.stepped() || role == abi::Role::near || role == abi::Role::accumulator)
         return touched;
       std::vector<Subscript> visited;
+      visited.reserve(touched.points.axes());
       for (int axis = 0; axis < touched.points.axes(); ++axis) {
         visited.emplace_back(
             Slice{touched.points.low[axis], touched.points.high[axis], launch.range.step[axis]});

@@ -23,8 +23,12 @@ std::string read_text(const std::filesystem::path& path) {
     throw FileError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   }
   constexpr std::string_view mark = "\xEF\xBB\xBF";
-  const std::string_view content(text.data(), file.gcount());
-  return std::string(content.substr(content.starts_with(mark) ? mark.size() : 0));
+  text.resize(file.gcount());
+  if (text.starts_with(mark)) text.erase(0, mark.size());
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text.substr();  // a copy, which does not hold room for the largest file
 }
 
 int line_at(std::string_view text, std::size_t offset) {

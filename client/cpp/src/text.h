@@ -9,7 +9,8 @@ namespace gridloom::detail {
 
 inline constexpr std::size_t max_text_bytes = 1 << 20;
 
-// A file's content, less a UTF-8 byte-order mark. Throws FileError, also past max_text_bytes.
+// A file's content, less a UTF-8 byte-order mark, and with LF for each CR that ends a line alone.
+// Throws FileError, also past max_text_bytes.
 std::string read_text(const std::filesystem::path& path);
 
 // The line, from 1, that holds this byte.

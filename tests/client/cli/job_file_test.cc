@@ -122,6 +122,12 @@ TEST_F(JobFile, PlacesStepsKernelsAndPathsAlsoInAFileFromWindows) {
   EXPECT_EQ(job.steps(1).loop().body(0).origin(), folder + "/job.yaml:12");
 }
 
+TEST_F(JobFile, TakesACarriageReturnAloneAsALineEnd) {
+  const v1::Job job = read("steps:\r- read: u  # first\r- read: v\r");
+  ASSERT_EQ(job.steps_size(), 2);
+  EXPECT_EQ(job.steps(1).origin(), std::string(scratch.path()) + "/job.yaml:3");
+}
+
 TEST_F(JobFile, NamesTheLineAndCauseOfAMistake) {
   const std::pair<std::string, std::string> cases[] = {
       {"- launch: {kernal: f}", "unknown key 'kernal' in this Launch: the keys are kernel, args"},
