@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "server/coordinator/fault_message.h"
+#include "server/program/loops.h"
 
 namespace gridloomd {
 namespace {
@@ -88,7 +89,8 @@ bool Pipeline::plan_together(std::span<const Statement> statements,
   std::vector<Entry> entries;
   for (std::size_t i = 0; i < statements.size(); ++i) {
     if (failures_.find(effects[i])) return false;
-    entries.push_back({effects[i], 0, 0, statements[i].ordinal});
+    entries.push_back(
+        {effects[i], 0, 0, statements[i].ordinal, stoppable_depth(statements[i].steps)});
     steps.insert(steps.end(), statements[i].steps.begin(), statements[i].steps.end());
   }
   std::optional<Plan> plan = try_plan(steps, true);
@@ -150,7 +152,8 @@ void Pipeline::plan(Statement& statement, const Effects& effects) {
   Plan plan = plan_within_budget(statement.steps);
   const Int begin = std::ssize(plan_);
   append(std::move(plan));
-  entries_.push_back({effects, begin, std::ssize(plan_), statement.ordinal, cause});
+  entries_.push_back({effects, begin, std::ssize(plan_), statement.ordinal,
+                      stoppable_depth(statement.steps), cause});
 }
 
 // Reserves the plan's memory, or takes the plan back.
@@ -262,10 +265,11 @@ void Pipeline::settle(const Outcome& outcome, const Plan& plan, const std::vecto
     if (!cause && outcome.stopped && outcome.stopped->next < entry.end &&
         entry.effects.computes()) {
       // A loop that stopped after a whole step has left its arrays valid.
-      const bool stopped_here =
-          outcome.stopped->next >= entry.begin && !outcome.stopped->steps.empty();
+      const Int depth = std::ssize(outcome.stopped->steps);
+      const bool is_valid =
+          outcome.stopped->next >= entry.begin && depth > 0 && depth <= entry.stoppable_depth;
       const Failures::CausePtr stop = cancellation(*outcome.stopped);
-      if (!stopped_here) cause = stop;
+      if (!is_valid) cause = stop;
     }
     failures_.record(entry.effects, cause);
   }

@@ -54,6 +54,7 @@ class Pipeline {
     Effects effects;
     Int begin, end;
     std::uint64_t ordinal;
+    Int stoppable_depth;
     Failures::CausePtr cause;  // why it was planned without its work
   };
 

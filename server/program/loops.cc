@@ -111,6 +111,15 @@ Array substituted(const Array& array, const Carried& variable) {
   return variable.initial.viewed(array.view.through(variable.initial.view));
 }
 
+Int stoppable_depth(const Steps& steps) {
+  Int depth = std::numeric_limits<int>::max();
+  for (const Step& step : steps) {
+    if (const auto* loop = std::get_if<Loop>(&step))
+      depth = std::min(depth, loop->writes_back ? 0 : 1 + stoppable_depth(loop->body));
+  }
+  return depth;
+}
+
 void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
   loop.body = lower_body(std::move(loop.body), workshop);
   append_moves(loop, workshop);
@@ -155,6 +164,7 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
   if (shares) steps.emplace_back(std::move(start));
 
   loop.body = with_frees(std::move(loop.body), locals);
+  loop.writes_back = !write_back.empty();
   steps.emplace_back(std::move(loop));
   std::move(write_back.begin(), write_back.end(), std::back_inserter(steps));
 

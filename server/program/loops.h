@@ -13,6 +13,9 @@ namespace gridloomd {
 // Replaces a variable that never changes by the array that it started as.
 Array substituted(const Array& array, const Carried& variable);
 
+// How many nested loops may be running at a stop, without any view missing its updates.
+Int stoppable_depth(const Steps& steps);
+
 // Appends `loop`, with what must come before and after it. What the body makes is freed after its
 // last use. No Carried is left, in nested loops either.
 void lower_loop(Loop loop, Workshop& workshop, Steps& steps);

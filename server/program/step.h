@@ -82,6 +82,7 @@ struct Loop {
   BufferId counter;
   std::vector<Carried> carried;
   Steps body;
+  bool writes_back = false;  // it updates copies of views, which the steps after it copy back
 
   // The count, unless an `until` makes that a mere bound.
   double likely_steps() const;

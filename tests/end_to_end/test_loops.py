@@ -144,6 +144,21 @@ def test_a_cancelled_loop_stops_at_the_step_that_it_reports(inner):
     assert int(x[0]) == stop.value.step * inner + 1
 
 
+def test_a_cancelled_loop_does_not_pass_off_swapped_views_as_updated():
+    def body(a, b):
+        add(a, 1)
+        return b, a
+
+    x = gl.zeros(6, gl.int64)
+    gl.repeat(FOREVER, body, x[:2], x[3:5])
+    threading.Timer(0.2, gl.cancel).start()
+    with pytest.raises(gl.Cancelled):
+        gl.sync()
+    with pytest.raises(gl.Cancelled):
+        np.asarray(x[:2])
+    assert int(x[2]) == 0
+
+
 def test_another_client_is_served_while_a_loop_runs(service):
     x = gl.zeros(9, gl.int64)
     gl.repeat(FOREVER, lambda x: add(x, 1), x)
