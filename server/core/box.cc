@@ -10,6 +10,16 @@ Int product(const Dims& dims) {
   return result;
 }
 
+Dims operator+(Dims a, const Dims& b) {
+  for (int axis = 0; axis < a.size(); ++axis) a[axis] += b[axis];
+  return a;
+}
+
+Dims operator-(Dims a) {
+  for (Int& value : a) value = -value;
+  return a;
+}
+
 std::string to_string(const Dims& dims) {
   return fmt::format("({}{})", fmt::join(dims, ", "), dims.size() == 1 ? "," : "");
 }
@@ -31,14 +41,7 @@ bool Box::contains(const Box& other) const {
   return other.empty() || intersection(*this, other) == other;
 }
 
-Box Box::shifted(const Dims& by) const {
-  Box result = *this;
-  for (int axis = 0; axis < axes(); ++axis) {
-    result.low[axis] += by[axis];
-    result.high[axis] += by[axis];
-  }
-  return result;
-}
+Box Box::shifted(const Dims& by) const { return {low + by, high + by}; }
 
 Box intersection(const Box& a, const Box& b) {
   Box result = a;

@@ -9,6 +9,10 @@
 namespace gridloomd {
 
 Int product(const Dims& dims);
+// Axis by axis.
+Dims operator+(Dims a, const Dims& b);
+Dims operator-(Dims a);
+inline Dims operator-(const Dims& a, const Dims& b) { return a + -b; }
 
 // As Python prints a shape: "(3,)", "(2, 3)".
 std::string to_string(const Dims& dims);

@@ -37,6 +37,13 @@ class PerAxis {
     return result;
   }
 
+  template <class From>
+  static PerAxis copied(const From* values, int axes) {
+    PerAxis result;
+    for (int axis = 0; axis < axes; ++axis) result.push_back(static_cast<T>(values[axis]));
+    return result;
+  }
+
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   void push_back(T value) { values_.at(size_++) = value; }

@@ -25,7 +25,7 @@ class TileWorker {
         scratch_(scratch),
         stages_(stages),
         words_(given.words()),
-        shape_(dims_at(given.header().extent)),
+        shape_(given.extent(chain_.axes())),
         places_(chain_.values.size()) {
     for (const CompiledStage& stage : stages) arguments_.emplace_back(stage.form.words);
   }
@@ -37,12 +37,7 @@ class TileWorker {
   }
 
  private:
-  template <class T>
-  Dims dims_at(const T* values) const {
-    Dims dims;
-    for (int axis = 0; axis < chain_.axes(); ++axis) dims.push_back(static_cast<Int>(values[axis]));
-    return dims;
-  }
+  Dims dims_at(const abi::Word* words) const { return Dims::copied(words, chain_.axes()); }
 
   Strided array_of(int field, int which) const {
     const abi::Word* const words = words_ + form_.fields[field].word;

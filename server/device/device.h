@@ -21,19 +21,13 @@ class Arguments {
   abi::Header& header() { return *reinterpret_cast<abi::Header*>(data_.data()); }
   abi::Word* words() { return data_.data() + header_words; }
 
-  Dims extent(int axes) { return dims(header().extent, axes); }
+  Dims extent(int axes) { return Dims::copied(header().extent, axes); }
   // The points to visit, if they have no steps.
   Box box(int axes) {
-    return Box::of(dims(header().count, axes)).shifted(dims(header().first, axes));
+    return Box::of(Dims::copied(header().count, axes)).shifted(Dims::copied(header().first, axes));
   }
 
  private:
-  static Dims dims(const abi::Int* values, int axes) {
-    Dims result = Dims::filled(axes, 0);
-    std::copy_n(values, axes, result.begin());
-    return result;
-  }
-
   static constexpr int header_words = sizeof(abi::Header) / sizeof(abi::Word);
   std::vector<abi::Word> data_;
 };

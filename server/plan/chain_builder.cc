@@ -20,11 +20,6 @@ bool keeps_axes(const View& view) {
   return view.axes.size() == view.origin.size();
 }
 
-Dims minus(Dims a, const Dims& b) {
-  for (int axis = 0; axis < a.size(); ++axis) a[axis] -= b[axis];
-  return a;
-}
-
 // What stops a launch from joining is thrown, as text.
 class ChainBuilder {
  public:
@@ -101,8 +96,7 @@ class ChainBuilder {
   }
   Dims position_of(const Array& array) const {
     const auto found = tracks_.find(array.buffer());
-    return found == tracks_.end() ? array.view.origin
-                                  : minus(array.view.origin, minus(zeros_, found->second.offset));
+    return found == tracks_.end() ? array.view.origin : array.view.origin + found->second.offset;
   }
 
   // Where point 0 of the launch lies: with what it writes or, failing that, with what it reads.
@@ -150,7 +144,7 @@ class ChainBuilder {
     require(!is_foreign || group_.temporary.contains(array.buffer()),
             "its arrays have another shape");
     require(!broadcast_.contains(array.buffer()), "an array is both broadcast and swept");
-    const Dims offset = is_foreign ? minus(origin_, array.view.origin) : zeros_;
+    const Dims offset = is_foreign ? origin_ - array.view.origin : zeros_;
     return tracks_.try_emplace(array.buffer(), Track{offset, is_foreign}).first->second;
   }
 
@@ -177,8 +171,8 @@ class ChainBuilder {
     } else if (role == Role::value) {
       use.kind = UseKind::point;
       use.value = current_value(i);
-      use.above = minus(position_of(*operand.array), origin_);
-      use.below = minus(zeros_, use.above);
+      use.above = position_of(*operand.array) - origin_;
+      use.below = -use.above;
       use.diagonal = true;
       require(Box::of(shape_).contains(box_.shifted(use.above)),
               "a temporary is larger than its arrays");
@@ -254,8 +248,7 @@ class ChainBuilder {
         if (use.result != absent) chain_.values[use.result].need = need;
         if (use.value == absent) continue;
         Margin& of_value = chain_.values[use.value].need;
-        of_value = of_value.widened({minus(need.below, minus(zeros_, use.below)),
-                                     minus(need.above, minus(zeros_, use.above)), need.wraps});
+        of_value = of_value.widened({need.below + use.below, need.above + use.above, need.wraps});
         chain_.halo = chain_.halo.widened(of_value);
       }
     }

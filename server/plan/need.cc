@@ -1,14 +1,6 @@
 #include "server/plan/need.h"
 
 namespace gridloomd {
-namespace {
-
-Box unshifted(const Box& box, Dims shift) {
-  for (Int& distance : shift) distance = -distance;
-  return box.shifted(shift);
-}
-
-}  // namespace
 
 Split Split::like(const Layout& layout) {
   return {layout, View::whole({}, layout.shape), Box::of(layout.shape)};
@@ -54,7 +46,7 @@ Transfers Need::transfers(const Layout& layout, Direction direction, int worker,
 
   const Box wanted = box_of(worker);
   for_each_image(wanted, shape, [&](const Dims& shift) {
-    const Box part = intersection(unshifted(wanted, shift), view.box());
+    const Box part = intersection(wanted.shifted(-shift), view.box());
     if (is_local) return add(result.wanted, worker, part, shift);
     for (const int peer : layout.holders(view.image(part), workers)) {
       add(result.wanted, peer, intersection(part, view.preimage(layout.box_of(peer))), shift);
@@ -67,7 +59,7 @@ Transfers Need::transfers(const Layout& layout, Direction direction, int worker,
   for_each_image(margin.around(split.range, shape), shape, [&](const Dims& shift) {
     for (const int peer : split.workers_in(inverse.around(held.shifted(shift), shape), workers)) {
       if (peer == worker) continue;
-      add(result.held, peer, intersection(unshifted(box_of(peer), shift), held), shift);
+      add(result.held, peer, intersection(box_of(peer).shifted(-shift), held), shift);
     }
   });
   return result;

@@ -56,10 +56,7 @@ class PassPlanner {
   int fields() const { return static_cast<int>(form_.fields.size()); }
   int axes() const { return pass_.range.extent.size(); }
   const Layout& layout(int field) const { return facts_[field].layout; }
-  bool is_swept(int field) const {
-    return pass_.bindings[field].access != Access::none &&
-           form_.fields[field].kind != FieldKind::reduction;
-  }
+  bool is_swept(int field) const { return pass_.sweeps(form_, field); }
 
   int field_for(const Launch& launch, int i) {
     const Parameter& parameter = launch.kernel->parameters[i];

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "server/plan/form.h"
 #include "server/plan/need.h"
 #include "server/program/step.h"
 
@@ -70,6 +71,11 @@ struct Pass {
   std::string origin;
   std::string limit;  // why it holds no more launches
 
+  // Whether the field has an element in memory for each point.
+  bool sweeps(const Form& form, int field) const {
+    return bindings[field].access != Access::none &&
+           form.fields[field].kind != FieldKind::reduction;
+  }
   Need need_of(const Binding& binding) const { return {split, binding.view, binding.margin}; }
 };
 

@@ -111,13 +111,11 @@ KernelPtr make_kernel(KernelSource source, const Inspector& inspect) {
   auto kernel = std::make_shared<Kernel>(Kernel{std::move(source), {}});
   for (int i = 0; i < signature.count; ++i) {
     const abi::Parameter& found = signature.parameters[i];
-    Dims radius;
-    for (int axis = 0; axis < found.axes; ++axis) radius.push_back(found.radius[axis]);
     kernel->parameters.push_back(
         {.role = found.role,
          .type = {found.scalar, found.size, {found.fields, found.fields + found.field_count}},
          .axes = found.axes,
-         .radius = radius,
+         .radius = Dims::copied(found.radius, found.axes),
          .state_size = found.state_size,
          .name = names[i]});
     if (found.role == abi::Role::unsupported || found.size > max_record_bytes) {

@@ -72,7 +72,7 @@ struct Unshare {
   BufferId variable;
 };
 
-// A loop's variable, until lower_loops() turns it into Rebind steps.
+// A loop's variable, until lower_loop() turns it into Rebind steps.
 struct Carried {
   Array variable, initial, next;
 };

@@ -6,6 +6,8 @@
 #include <ctime>
 #include <map>
 
+#include "server/transport/requests.h"
+
 namespace gridloomd {
 namespace {
 
@@ -67,11 +69,7 @@ void ControlTree::send(const std::vector<int>& ranks, const std::string& bytes) 
       sem_post(bell->second);
     }
   }
-  poll_until([&] {
-    int done = 0;
-    MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE);
-    return done != 0;
-  });
+  wait_for_all(requests);
 }
 
 std::string ControlTree::receive(int rank) {

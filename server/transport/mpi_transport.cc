@@ -5,6 +5,8 @@
 #include "server/transport/transports.h"
 #include "server/transport/world.h"
 
+#include "server/transport/requests.h"
+
 namespace gridloomd {
 namespace {
 
@@ -35,11 +37,7 @@ class MpiTransport : public Transport {
       MPI_Isend(data, static_cast<int>(message.bytes), MPI_BYTE, addresses_[message.peer].rank,
                 tag(worker_, message.peer), MPI_COMM_WORLD, &requests_.emplace_back());
     }
-    poll_until([&] {
-      int done = 0;
-      MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE);
-      return done != 0;
-    });
+    wait_for_all(requests_);
 
     if (!staged_) return;
     used = 0;

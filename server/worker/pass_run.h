@@ -26,10 +26,7 @@ class PassRun {
     Strided read, write;
   };
 
-  bool is_swept(int index) const {
-    return pass_.bindings[index].access != Access::none &&
-           form_.fields[index].kind != FieldKind::reduction;
-  }
+  bool is_swept(int index) const { return pass_.sweeps(form_, index); }
   void locate(int index);
   void visit(const Box& counts);
   void bind_arrays(abi::Header& header);
