@@ -86,6 +86,18 @@ def _from_python() -> Iterator[Cost]:
     yield Cost("a step that cannot be fused", 5e6 * looped / steps, "us", "2 (GPU), 5 (CPU)")
     assert int(total) == 100 * (calls + 3 * steps // 5)
 
+    reached = gl.Kernel("void f(int x, int limit, Out<bool> done) { done = x >= limit; }", "f")
+
+    def count_until() -> None:
+        done, limit = gl.zeros((), gl.bool), int(total) + 100 * steps // 5
+        gl.repeat(
+            10**9, lambda: count(x, total), until=lambda: (reached(total, limit, done), done)[1]
+        )
+
+    looped = seconds(count_until, 3)
+    yield Cost("a step with `until`", 5e6 * looped / steps, "us")
+    assert int(total) == 100 * (calls + 6 * steps // 5)
+
     values = np.arange(1 << 27, dtype=np.int32)
     yield Cost(
         "upload, Python", 1e-9 * values.nbytes / seconds(lambda: gl.asarray(values), 5), "GB/s", "1"

@@ -177,11 +177,11 @@ def cg(size: Size) -> Launch:
     square, apply, descend, redirect = map(kernel, ("square", "apply", "descend", "redirect"))
 
     def solve(b: gl.Array, steps: int) -> gl.Array:
-        x, r, p, ap, start = gl.zeros_like(b), b.copy(), b.copy(), gl.zeros_like(b), gl.zeros(())
+        x, r, p, start = gl.zeros_like(b), b.copy(), b.copy(), gl.zeros(())
         square(b, start)
 
         def body(rr: gl.Array) -> gl.Array:
-            pap, following = gl.zeros(()), gl.zeros(())
+            ap, pap, following = gl.zeros_like(p), gl.zeros(()), gl.zeros(())
             apply(p, ap, pap)
             descend(x, r, p, ap, rr, pap, following)
             redirect(p, r, following, rr)

@@ -122,11 +122,11 @@ struct ValueShape {
   int fill_word;
 };
 
-enum class UseKind : int { constant, index, broadcast, point, window, update, out };
+enum class UseKind : int { constant, index, broadcast, point, window, update, out, accumulate };
 
 struct UseShape {
   UseKind kind;
-  int word;    // of a constant or a broadcast array
+  int word;    // of a constant or a broadcast array; an accumulator's place among them, or -1
   int value;   // that it reads, or -1
   int result;  // that it writes, or -1
   int below[stream_axes], above[stream_axes];
@@ -190,10 +190,13 @@ struct Header {
   Fault* fault;
   Word tag;
   // A pass writes one partial result per thread (CPU) or block (GPU) here. A fold merges
-  // `partial_count` of them into `merged` or, if that is null, into the accumulators' arrays.
+  // `partial_count` of them, and `earlier` unless it is null, into `merged` or, if that is null,
+  // into the accumulators' arrays.
   char* partials;
+  char* earlier;
   char* merged;
   int partial_count;
+  unsigned* arrivals;  // GPU: counts the blocks that are done, and is 0 between passes
   // CPU: leaves the pass after a fault.
   void (*abandon)();
 };

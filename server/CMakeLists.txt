@@ -40,7 +40,7 @@ target_compile_definitions(gridloom_front PRIVATE GRIDLOOM_VERSION="${PROJECT_VE
 if(GRIDLOOM_CUDA)
   target_link_libraries(gridloom_compile PRIVATE CUDA::nvrtc)
   target_link_libraries(gridloom_device PRIVATE CUDA::cudart_static)
-  target_link_libraries(gridloom_transport PRIVATE CUDA::toolkit ${NCCL_LIBRARY})
+  target_link_libraries(gridloom_transport PRIVATE CUDA::cudart_static ${NCCL_LIBRARY})
   target_include_directories(gridloom_transport SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
 endif()
 

@@ -19,6 +19,14 @@ GRIDLOOM_INLINE void enter(const abi::Header& header) {
   running_tag = header.tag;
   running_silent = header.silent;
 }
+// A pass may be started before the one before it has ended. It touches no array until this returns,
+// and lets the next one start in turn.
+GRIDLOOM_INLINE void await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" : : : "memory");
+#endif
+}
+
 GRIDLOOM_INLINE bool is_silent() { return running_silent; }
 
 // Returns the record to fill in, if this is the first fault.

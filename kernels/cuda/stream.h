@@ -16,6 +16,7 @@
 #pragma once
 
 #include "kernels/cuda/stream_operands.h"
+#include "kernels/cuda/totals.h"
 
 namespace gridloom {
 
@@ -28,12 +29,13 @@ struct Value {
 template <auto Kernel, abi::StageShape Shape, abi::UseShape... Uses>
 struct Stage {};
 
-template <abi::StreamShape Shape, int Words, class Values, class Stages>
+// `Sums` is a Pass without calls, whose fields are the accumulators.
+template <abi::StreamShape Shape, class Sums, class Values, class Stages>
 struct Stream;
 
-template <abi::StreamShape Shape, int Words, class... Values, class... Stages>
-struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
-  using Arguments = abi::Arguments<Words>;
+template <abi::StreamShape Shape, class Sums, class... Values, class... Stages>
+struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
+  using Accumulators = Sums;
   using Own = Patch<Shape>;
   using Own::header, Own::chunk, Own::R, Own::C, Own::has_planes;
   template <int V>
@@ -46,15 +48,25 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
     typename Own::template Cursor<T, V::shape.load_word, abi::read_word> source;
     typename Own::template Cursor<T, V::shape.store_word, abi::write_word> target;
   };
+  typename Sums::Totals& totals;
   Tuple<Planes<Values>...> planes{};
 
-  GRIDLOOM_INLINE void run() {
-    const bool has_tile = this->find_place();
-#if __CUDA_ARCH__ >= 900
-    // This pass may have been started before the one before it has ended.
+  static GRIDLOOM_INLINE void run(const typename Sums::Arguments& given) {
+    typename Sums::Totals totals{};
+    if constexpr (Sums::partial_size == 0) {
+      Stream{{given.header, given.words}, totals}.run_tiles(blockIdx.x);
+    } else {
+      for (unsigned block = blockIdx.x; block < given.header.tile_count; block += gridDim.x) {
+        Stream{{given.header, given.words}, totals}.run_tiles(block);
+        if constexpr (Own::has_rows) __syncthreads();
+      }
+      hand_in<Sums>(totals, given.header, given.words);
+    }
+  }
 
-    asm volatile("griddepcontrol.wait;" : : : "memory");
-#endif
+  GRIDLOOM_INLINE void run_tiles(unsigned block) {
+    const bool has_tile = this->find_place(block);
+    await_earlier_work();
     if (!has_tile) return;
     const int first = chunk.low + Shape.first_tick;
     each<sizeof...(Values)>([&]<int V>(Number<V>) {
@@ -154,7 +166,9 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
       (get<I>(operands).prepare(*this, plane), ...);
       for_cells<R, C>([&](int r, int c) {
         Kernel(lvalue(get<I>(operands).bind(*this, Spot<Shape, Of>{*this, plane, r, c}))...);
+        (get<I>(operands).unbind(*this, Spot<Shape, Of>{*this, plane, r, c}), ...);
       });
+      (get<I>(operands).finish(*this), ...);
     }
     (UpTo<sizeof...(Uses)>{});
     if constexpr (!Calm && Of.partial) {
@@ -184,8 +198,9 @@ struct Stream<Shape, Words, List<Values...>, List<Stages...>> : Patch<Shape> {
 
 }  // namespace gridloom
 
-#define GRIDLOOM_STREAM_ENTRY(name, Stream, threads, blocks)  \
-  GRIDLOOM_EXPORT void __launch_bounds__(threads, blocks)     \
-      name(const __grid_constant__ Stream::Arguments given) { \
-    Stream{{given.header, given.words}}.run();                \
-  }
+#define GRIDLOOM_STREAM_ENTRY(name, Stream, threads, blocks)                \
+  GRIDLOOM_EXPORT void __launch_bounds__(threads, blocks)                   \
+      name(const __grid_constant__ Stream::Accumulators::Arguments given) { \
+    Stream::run(given);                                                     \
+  }                                                                         \
+  GRIDLOOM_FOLD_ENTRY(name, Stream::Accumulators)

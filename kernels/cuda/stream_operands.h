@@ -1,6 +1,6 @@
 // What a streaming stage passes for each kind of parameter.
 //
-// An operand is prepared once for a whole patch, then bound for each of its cells.
+// An operand is prepared for a whole patch, bound and unbound for each cell, and then finished.
 #pragma once
 
 #include "kernels/cuda/stream_patch.h"
@@ -47,10 +47,16 @@ GRIDLOOM_INLINE void mirror(auto cell, int first, int extent) {
   }
 }
 
+struct Unprepared {
+  GRIDLOOM_INLINE void prepare(auto&, int) {}
+  GRIDLOOM_INLINE void unbind(auto&, const auto&) {}
+  GRIDLOOM_INLINE void finish(auto&) {}
+};
+
 // The cells of a value that a patch's points read. The compiler drops those that the kernel does
 // not.
 template <class Stream, abi::StageShape Of, abi::UseShape Use, bool Calm>
-struct Surroundings {
+struct Surroundings : Unprepared {
   using Value = typename Stream::template ValueAt<Use.value>;
   using T = typename Value::T;
   static constexpr abi::ValueShape shape = Value::shape;
@@ -104,10 +110,6 @@ struct Surroundings {
       line[i] = from_lane(lanes, own.at[c - lanes * C]);
     }
   }
-};
-
-struct Unprepared {
-  GRIDLOOM_INLINE void prepare(auto&, int) {}
 };
 
 template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm,
@@ -170,6 +172,30 @@ struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::window>
     if constexpr (Stream::along(abi::rows) >= 0) near.around.strides[P::axes - 2] = Cells::width;
     near.around.strides[P::axes - 1] = 1;
     return near;
+  }
+};
+
+// Only real calls count. A kernel that adds twice reaches the total itself, so it gets a copy.
+template <class Stream, class T, class Total, abi::StageShape Of, abi::UseShape Use, bool Calm>
+struct Operand<Stream, Accumulator<T, Total>, Of, Use, Calm, abi::UseKind::accumulate>
+    : Unprepared {
+  Term<T> term;
+  Total trial{};
+  T terms[Stream::R * Stream::C];
+
+  GRIDLOOM_INLINE Accumulator<T, Total> bind(Stream& stream, const auto&) {
+    term = {Total::neutral(), false};
+    if constexpr (Use.word >= 0) trial = get<Use.word>(stream.totals);
+    return {&term, &trial};
+  }
+  GRIDLOOM_INLINE void unbind(Stream& stream, const auto& spot) {
+    terms[spot.r * Stream::C + spot.c] = spot.is_real() ? term.value : Total::neutral();
+    if constexpr (Use.word >= 0) {
+      if (spot.is_real()) get<Use.word>(stream.totals) = trial;
+    }
+  }
+  GRIDLOOM_INLINE void finish(Stream& stream) {
+    if constexpr (Use.word >= 0) get<Use.word>(stream.totals).add(terms);
   }
 };
 

@@ -86,10 +86,10 @@ struct Patch {
   }
 
   // Returns false for a warp beyond the last tile.
-  GRIDLOOM_INLINE bool find_place() {
+  GRIDLOOM_INLINE bool find_place(unsigned block) {
     // The shuffle tells the compiler that all lanes agree, and so never part.
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
-    unsigned tile = has_rows ? blockIdx.x : blockIdx.x * Shape.warps + warp;
+    unsigned tile = has_rows ? block : block * Shape.warps + warp;
     int first[abi::stream_axes] = {};
     abi::Span middle[abi::stream_axes] = {};
     GRIDLOOM_UNROLL
@@ -213,6 +213,12 @@ struct Spot {
       inside &= within(position(axis), {place(abi::place_low, axis), place(abi::place_high, axis)});
     }
     return inside;
+  }
+
+  // Whether launch-by-launch execution makes this call, and no other tile stands for it.
+  GRIDLOOM_INLINE bool is_real() const {
+    return within(plane, patch.chunk) & (patch.kept >> (r * patch.C + c) & 1) &
+           (!Of.partial || is_in_range());
   }
 
   // In the call's own range.

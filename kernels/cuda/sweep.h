@@ -18,20 +18,16 @@ struct Sweep {
   static GRIDLOOM_INLINE void run(const typename Pass::Arguments& arguments) {
     const abi::Header& header = arguments.header;
     enter(header);
+    await_earlier_work();
     typename Pass::Totals totals{};
     const Sweep sweep{header, arguments.words, totals};
     if constexpr (Pass::partial_size == 0) {
       sweep.visit_tile(blockIdx.x);
     } else {
-      // Few blocks take many tiles each, so that there are few partial results.
       for (unsigned tile = blockIdx.x; tile < header.tile_count; tile += gridDim.x) {
         sweep.visit_tile(tile);
       }
-      Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
-        merge_block(get<I>(totals));
-        char* const partial = header.partials + Int{blockIdx.x} * Pass::partial_size;
-        if (threadIdx.x == 0) F::within(partial) = get<I>(totals);
-      });
+      hand_in<Pass>(totals, header, arguments.words);
     }
   }
 
@@ -181,7 +177,4 @@ struct Sweep {
       name(const __grid_constant__ Pass::Arguments given) {                \
     gridloom::Sweep<Pass>::run(given);                                     \
   }                                                                        \
-  GRIDLOOM_EXPORT void __launch_bounds__(gridloom::abi::threads_per_block) \
-      name##_fold(const __grid_constant__ Pass::Arguments given) {         \
-    gridloom::fold<Pass>(given);                                           \
-  }
+  GRIDLOOM_FOLD_ENTRY(name, Pass)

@@ -203,13 +203,28 @@ struct Reduction<Accumulator<T, State>, Word0, Offset> : Passive {
     return *reinterpret_cast<Total*>(partial + Offset);
   }
   // Ends a fold. A worker that does not hold the result's element gets no address for it.
-  static GRIDLOOM_INLINE void deliver(const Total& total, const abi::Header& header,
-                                      const Word* words) {
+  static GRIDLOOM_INLINE void deliver(Total total, const abi::Header& header, const Word* words) {
+    if (header.earlier) total.merge(within(header.earlier));
     if (header.merged) {
       within(header.merged) = total;
     } else if (T* result = reinterpret_cast<T*>(words[Word0 + abi::write_word])) {
       *result = total.result();
     }
+  }
+};
+
+// An accumulator whose result nobody reads. The compiler drops what is added to it.
+template <class P>
+struct Ignored;
+template <class T, class State>
+struct Ignored<Accumulator<T, State>> : Passive {
+  using P = Accumulator<T, State>;
+  struct Held {
+    Term<T> term{};
+    State total{};
+  };
+  static GRIDLOOM_INLINE P bind(P*, Held& held, Total&, const auto&, int, int) {
+    return {&held.term, &held.total};
   }
 };
 

@@ -1,7 +1,7 @@
 // A pass: what happens at one point, whichever device loops over the points.
 #pragma once
 
-#include "kernels/pass/window.h"
+#include "kernels/pass/fields.h"
 
 namespace gridloom {
 

@@ -87,8 +87,21 @@ struct Probe<I, Near<T, Radius...>> {
   }
 };
 
+// A sum's own code is known to be harmless.
 template <int I, class T, class Total>
 struct Probe<I, Accumulator<T, Total>> {
+  Term<T> term{zero<T>(), false};
+  Total total = unknown<Total>();
+  GRIDLOOM_INLINE Accumulator<T, Total> argument() { return {&term, &total}; }
+  GRIDLOOM_INLINE void finish(bool) {
+    keep(term.value);
+    keep(total);
+  }
+};
+
+template <int I, class T, class Op>
+struct Probe<I, Reduce<T, Op>> {
+  using Total = Folded<T, Op>;
   Term<T> term{unknown<T>(), true};
   Total total = unknown<Total>();
   GRIDLOOM_INLINE Accumulator<T, Total> argument() { return {&term, &total}; }

@@ -117,6 +117,8 @@ KernelTraits read_traits(const Kernel& kernel, std::string_view assembly) {
   weigh(assembly, traits);
   const std::set<int> marks = marks_in(assembly);
   for (int i = 0; i < std::ssize(kernel.parameters); ++i) {
+    if (kernel.parameters[i].role == abi::Role::accumulator)
+      traits.cost += 3 * kernel.parameters[i].type.size;
     traits.parameters.push_back(
         traits_of(kernel.parameters[i], i * abi::marks_per_parameter, marks));
   }

@@ -37,12 +37,13 @@ std::string parameter_type(int kernel, int parameter) {
 }
 
 std::string field_type(const Form& form, const FieldForm& field) {
-  const std::string type = parameter_type(form.calls[field.call].kernel, field.parameter);
+  const std::string type = parameter_type(form.kernel_of(field.call), field.parameter);
   switch (field.kind) {
     case FieldKind::constant: return fmt::format("Constant<{}>", listed(type, field.word));
     case FieldKind::index: return fmt::format("Whereabouts<{}>", type);
     case FieldKind::reduction:
       return fmt::format("Reduction<{}>", listed(type, field.word, field.offset));
+    case FieldKind::ignored: return fmt::format("Ignored<{}>", type);
     case FieldKind::element:
       return fmt::format("Element<{}>",
                          listed(type, field.word, field.stride, field.start, field.stores));
@@ -54,6 +55,15 @@ std::string field_type(const Form& form, const FieldForm& field) {
 
 std::string list_of(const std::vector<std::string>& types) {
   return fmt::format("\n  List<\n    {}>", joined(types, ",\n    "));
+}
+
+std::string pass_type(const Form& form, const std::vector<std::string>& fields,
+                      const std::vector<std::string>& calls) {
+  const std::string loops = listed(form.order.size(), "{" + joined(form.order) + "}", form.stepped,
+                                   form.march, form.unroll, form.pack);
+  return fmt::format(
+      "Pass<abi::Loops{{{}}}, {}>", loops,
+      listed(std::max(form.words, 1), form.partial_size, list_of(fields), list_of(calls)));
 }
 
 }  // namespace
@@ -69,11 +79,7 @@ std::string pass_type(const Form& form) {
     calls.push_back(fmt::format("Call<{}{}{}>", kernel_name(call.kernel),
                                 call.fields.empty() ? "" : ", ", joined(call.fields)));
   }
-  const std::string loops = listed(form.order.size(), "{" + joined(form.order) + "}", form.stepped,
-                                   form.march, form.unroll, form.pack);
-  return fmt::format(
-      "Pass<abi::Loops{{{}}}, {}>", loops,
-      listed(std::max(form.words, 1), form.partial_size, list_of(fields), list_of(calls)));
+  return pass_type(form, fields, calls);
 }
 
 std::string stream_type(const Form& form) {
@@ -99,11 +105,15 @@ std::string stream_type(const Form& form) {
     }
     text += ">";
   }
+  std::vector<std::string> sums;
+  for (const FieldForm& field : form.fields) {
+    if (field.kind == FieldKind::reduction) sums.push_back(field_type(form, field));
+  }
   const abi::StreamShape& s = schedule.shape;
   return fmt::format("Stream<abi::StreamShape{{{}}}, {}>",
                      listed(s.axes, s.along, s.periodic, s.thread_rows, s.thread_columns, s.warps,
                             s.unroll, s.has_calm_loop, s.ahead, s.first_tick, s.last_tick),
-                     listed(form.words, list_of(values), list_of(stages)));
+                     listed(pass_type(form, sums, {}), list_of(values), list_of(stages)));
 }
 
 }  // namespace gridloomd

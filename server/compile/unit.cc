@@ -25,6 +25,13 @@ std::vector<std::string_view> macros_of(std::string_view text) {
   return names;
 }
 
+std::string includes(std::initializer_list<std::string_view> headers) {
+  std::string text;
+  for (const std::string_view header : headers)
+    text += fmt::format("#include \"kernels/{}.h\"\n", header);
+  return text;
+}
+
 // Each source gets a namespace, and its macros end with it.
 std::string included(std::size_t index, const KernelSource& source, bool unrolls = false) {
   std::string saved = unrolls ? "#define for GRIDLOOM_FOR\n" : "", restored = "#undef for\n";
@@ -62,10 +69,9 @@ std::string source_name(std::size_t index) { return fmt::format("gridloom_source
 
 Unit signature_unit(const KernelSource& source) {
   return {Product::signature,
-          fmt::format("#include \"kernels/pass/window.h\"\n#include "
-                      "\"kernels/prelude.h\"\n{}GRIDLOOM_EXPORT_DATA const auto "
+          fmt::format("{}{}GRIDLOOM_EXPORT_DATA const auto "
                       "gridloom_signature = gridloom::signature_of({});\n",
-                      included(0, source), kernel_name(0)),
+                      includes({"pass/window", "prelude"}), included(0, source), kernel_name(0)),
           {source.text}};
 }
 
@@ -82,9 +88,10 @@ Unit pass_unit(const Recipe& recipe, DeviceKind device) {
   const Form& form = recipe.form;
   const bool streams = form.chain && device == DeviceKind::cuda;
   Unit unit{.product = streams ? Product::stream : Product::sweep,
-            .main = fmt::format("#include \"kernels/{}/{}.h\"\n#include \"kernels/prelude.h\"\n",
-                                device == DeviceKind::cuda ? "cuda" : "cpu",
-                                streams ? "stream" : "sweep"),
+            .main = includes({streams                      ? "cuda/stream"
+                              : device == DeviceKind::cuda ? "cuda/sweep"
+                                                           : "cpu/sweep",
+                              streams ? "abi" : "pass/window", "prelude"}),
             .fast_math = recipe.kernels[0]->source.fast_math,
             .entry = entry_name(recipe)};
   for (const KernelPtr& kernel : recipe.kernels) {

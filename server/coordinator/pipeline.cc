@@ -254,8 +254,8 @@ Outcome Pipeline::run(std::span<char> host) {
 void Pipeline::settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries) {
   Failures::CausePtr fault;
   for (const Entry& entry : entries) {
-    if (outcome.fault && !fault && instruction_of(*outcome.fault) < entry.end) {
-      const Pass& pass = std::get<Pass>(plan.at(instruction_of(*outcome.fault)));
+    if (outcome.fault && !fault && Int(outcome.fault->tag) < entry.end) {
+      const Pass& pass = std::get<Pass>(plan.at(outcome.fault->tag));
       fault = failures_.add(describe_fault(*outcome.fault, pass, planner_.recipe(pass.module)));
     }
     // Work follows a fault only if no probe foresaw that, and then a second one would go unseen.

@@ -22,8 +22,4 @@ struct Outcome {
 Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
                       const std::function<bool()>& is_cancelled, const Hooks& hooks);
 
-inline Int instruction_of(const abi::Fault& fault) {
-  return static_cast<Int>(fault.tag & ((1 << instruction_bits) - 1));
-}
-
 }  // namespace gridloomd

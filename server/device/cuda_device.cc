@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "server/device/cuda_calls.h"
 #include "server/device/cuda_module.h"
 #include "server/device/gpus.h"
 
@@ -9,10 +8,10 @@ namespace {
 
 class CudaDevice : public Device {
  public:
+  // The GPU is current.
   explicit CudaDevice(const Gpu& gpu) : gpu_(gpu) {
     const int ordinal = gpu.ordinal;
-    check(cudaSetDevice(ordinal));
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, ordinal));
     const int cores = properties.multiProcessorCount;
@@ -25,11 +24,11 @@ class CudaDevice : public Device {
              properties.l2CacheSize / 2 / cores,
              int(properties.sharedMemPerBlockOptin)};
   }
-  ~CudaDevice() override { cudaStreamDestroy(stream_); }
 
   DeviceInfo info() const override { return info_; }
   void make_current() override { check(cudaSetDevice(gpu_.ordinal)); }
-  CUstream_st* stream() const override { return stream_; }
+  CUstream_st* stream() override { return queue_.stream(); }
+  void begin_step() override { queue_.begin_step(); }
 
   char* allocate(Memory memory, Int bytes) override {
     void* address = nullptr;
@@ -44,35 +43,30 @@ class CudaDevice : public Device {
   }
 
   void release(Memory memory, char* address, Int) override {
-    synchronize();
+    queue_.forget_batches();
     check(memory == Memory::device ? cudaFree(address) : cudaFreeHost(address));
   }
 
-  void zero(char* address, Int bytes) override {
-    check(cudaMemsetAsync(address, 0, bytes, stream_));
-  }
+  void zero(char* address, Int bytes) override { queue_.zero(address, bytes); }
 
-  void copy(std::span<const BoxCopy> copies) override {
-    copy_boxes_on_gpu(copies.data(), static_cast<int>(copies.size()), stream_);
-    check(cudaGetLastError());
-  }
+  void copy(std::span<const BoxCopy> copies) override { queue_.copy(copies); }
 
   void transfer(char* to, const char* from, Int bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()));
     synchronize();
   }
 
-  void synchronize() override { check(cudaStreamSynchronize(stream_)); }
+  void synchronize() override { check(cudaStreamSynchronize(stream())); }
 
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
-    return form.chain ? load_cuda_chain(binary, entry, form, stream_, info_.cores, gpu_)
-                      : load_cuda_module(binary, entry, form, stream_, info_.cores);
+    return (form.chain ? load_cuda_chain : load_cuda_module)(
+        binary, entry, form, {queue_, info_.cores, gpu_.architecture});
   }
 
  private:
   Gpu gpu_;
-  cudaStream_t stream_ = nullptr;
+  CudaQueue queue_;
 
   DeviceInfo info_;
 };
@@ -105,6 +99,7 @@ std::optional<int> prepare_gpu_for_mpi() {
 }
 
 std::unique_ptr<Device> make_cuda_device(const Gpu& gpu) {
+  check(cudaSetDevice(gpu.ordinal));
   return std::make_unique<CudaDevice>(gpu);
 }
 

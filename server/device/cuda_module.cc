@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "server/device/cuda_library.h"
+#include "server/device/cuda_pass.h"
 
 namespace gridloomd {
 namespace {
@@ -10,31 +10,17 @@ namespace {
 constexpr int block_bits = std::countr_zero(unsigned{abi::threads_per_block});
 constexpr int warp_bits = 5;
 
-class CudaModule : public Module {
+class CudaModule : public CudaPass {
  public:
+  // The compiler may move read-only loads up, past the wait for the work before.
   CudaModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
-             CUstream stream, int multiprocessors)
-      : form_(form),
-        library_(binary, stream),
-        run_(library_.entry(entry)),
-        fold_(library_.entry(entry + "_fold")),
-        resident_blocks_(multiprocessors *
-                         CudaLibrary::blocks_per_multiprocessor(run_, abi::threads_per_block, 0)) {}
-
-  int max_partials() const override { return resident_blocks_; }
+             const CudaHost& host)
+      : CudaPass(binary, entry, form, host, abi::threads_per_block, 0, !form.has_windows()),
+        form_(form) {}
 
   int run(Arguments& arguments) override {
-    abi::Header& header = arguments.header();
-    shape_tiles(header);
-    const unsigned blocks = form_.partial_size > 0
-                                ? std::min<unsigned>(header.tile_count, resident_blocks_)
-                                : header.tile_count;
-    library_.launch(run_, blocks, abi::threads_per_block, arguments);
-    return static_cast<int>(blocks);
-  }
-
-  void fold(Arguments& arguments) override {
-    library_.launch(fold_, 1, abi::threads_per_block, arguments);
+    shape_tiles(arguments.header());
+    return launch(arguments);
   }
 
  private:
@@ -63,17 +49,14 @@ class CudaModule : public Module {
   }
 
   Form form_;
-  CudaLibrary library_;
-  CUfunction run_, fold_;
-  int resident_blocks_;
 };
 
 }  // namespace
 
 std::unique_ptr<Module> load_cuda_module(const std::filesystem::path& binary,
                                          const std::string& entry, const Form& form,
-                                         CUstream_st* stream, int multiprocessors) {
-  return std::make_unique<CudaModule>(binary, entry, form, stream, multiprocessors);
+                                         const CudaHost& host) {
+  return std::make_unique<CudaModule>(binary, entry, form, host);
 }
 
 }  // namespace gridloomd

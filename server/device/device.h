@@ -21,6 +21,7 @@ class Arguments {
   abi::Header& header() { return *reinterpret_cast<abi::Header*>(data_.data()); }
   abi::Word* words() { return data_.data() + header_words; }
 
+  std::span<const std::byte> bytes() const { return std::as_bytes(std::span(data_)); }
   Dims extent(int axes) { return Dims::copied(header().extent, axes); }
   // The points to visit, if they have no steps.
   Box box(int axes) {
@@ -37,7 +38,8 @@ class Module {
  public:
   virtual ~Module() = default;
 
-  // Visits the header's box, which is not empty, and returns how many partial results that writes.
+  // Visits the header's box, which is not empty, and returns how many partial results it leaves.
+  // With none, it has made the header's fold too.
   virtual int run(Arguments& arguments) = 0;
   // For a pass with accumulators.
   virtual int max_partials() const { return 0; }
@@ -64,8 +66,10 @@ class Device {
 
   virtual DeviceInfo info() const = 0;
   virtual void make_current() {}
-  // What NCCL queues its work on.
-  virtual CUstream_st* stream() const { return nullptr; }
+  // What libraries queue their work on. Ask each time, which puts that work in order.
+  virtual CUstream_st* stream() { return nullptr; }
+  // What follows is a step of a loop, and so is likely to come again.
+  virtual void begin_step() {}
 
   // Aligned to 64 bytes, or null if there is no room.
   virtual char* allocate(Memory memory, Int bytes) = 0;

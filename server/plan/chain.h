@@ -29,7 +29,7 @@ struct ChainValue {
 // What a stage passes for one parameter.
 struct ChainUse {
   abi::UseKind kind;
-  int field = absent;   // a constant, or a broadcast array
+  int field = absent;   // a constant, a broadcast array or an accumulator
   int value = absent;   // that it reads
   int result = absent;  // that it writes
   Dims below, above;    // its reach; for a shifted view, minus the shift and the shift

@@ -157,7 +157,8 @@ class ChainBuilder {
   ChainUse use(int i, const ParameterTraits& traits) {
     const Operand& operand = launch_->operands[i];
     const Role role = parameter(i).role;
-    require(role != Role::accumulator, "it has an accumulator");
+    require(!operand.array || !reduced_.contains(operand.array->buffer()),
+            "it needs the result of a reduction");
     ChainUse use{.kind = UseKind::index,
                  .below = zeros_,
                  .above = zeros_,
@@ -166,6 +167,8 @@ class ChainBuilder {
     if (is_constant(operand, parameter(i))) {
       use.kind = UseKind::constant;
       use.field = planned_.add_constant(operand, stages(), i);
+    } else if (role == Role::accumulator) {
+      use_accumulator(i, use);
     } else if (role == Role::value && !keeps_axes(operand.array->view)) {
       use_broadcast(i, use);
     } else if (role == Role::value) {
@@ -189,6 +192,17 @@ class ChainBuilder {
       use.result = new_value(i, stages());
     }
     return use;
+  }
+
+  void use_accumulator(int i, ChainUse& use) {
+    const BufferId buffer = launch_->operands[i].array->buffer();
+    require(on_gpu(), "it has an accumulator");
+    require(product(launch_->operands[i].array->buffer_shape) == 1,
+            "its result is a part of an array");
+    require(reduced_.size() < most_accumulators, "there would be too many accumulators");
+    reduced_.insert(buffer);
+    use.kind = UseKind::accumulate;
+    use.field = planned_.add_accumulator(*launch_, stages(), i, group_);
   }
 
   void use_broadcast(int i, ChainUse& use) {
@@ -293,7 +307,7 @@ class ChainBuilder {
   Chain chain_;
   PerAxis<bool> bounded_;  // axes on which some Near has an edge
   std::map<BufferId, Track> tracks_;
-  std::set<BufferId> broadcast_;
+  std::set<BufferId> broadcast_, reduced_;
   std::map<std::vector<abi::Word>, int> places_;
 
   // Of the launch being added.

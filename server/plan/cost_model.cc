@@ -16,6 +16,7 @@ struct Rates {
 constexpr Rates gpu_rates{21e9, 40e9, 240e9, 3.5e-6};
 constexpr Rates cpu_rates{10e9, 80e9, 100e9, 0.2e-6};
 
+constexpr double link_bytes = 20e9;  // per second, between workers
 constexpr int registers_per_multiprocessor = 1 << 16;
 constexpr int most_registers = 240;  // of 255; near that, the compiler schedules badly
 constexpr double barrier_instructions = 25;
@@ -40,8 +41,7 @@ double bytes_per_point(const PlannedPass& planned) {
   const Form& form = planned.recipe.form;
   for (std::size_t i = 0; i < form.fields.size(); ++i) {
     const FieldForm& field = form.fields[i];
-    if (planned.pass.bindings[i].access == Access::none || field.stride == abi::Stride::zero)
-      continue;
+    if (!planned.pass.sweeps(form, int(i)) || field.stride == abi::Stride::zero) continue;
     const int trips =
         (field.kind == FieldKind::window || field.start == abi::Start::load) + field.stores;
     bytes += trips * planned.recipe.kernel_of(field.call).parameters[field.parameter].type.size;
@@ -92,7 +92,7 @@ int registers_of(const Chain& chain, const StreamSchedule& schedule) {
     if (value.is_result || is_loaded) words += size * (planes + (is_loaded ? chain.tile.ahead : 0));
     widest = std::max(widest, size);
   }
-  return (chain.tile.rows > 1 ? 40 : 24) +
+  return (chain.tile.rows > 1 ? 40 : 24) + schedule.total_bytes / 4 +
          (words + 2 * widest) * chain.tile.rows * chain.tile.columns;
 }
 
@@ -213,6 +213,16 @@ double time_of_launch(const Launch& launch, const Target& target, int cost) {
   }
   return time_of(double(launch.range.box.volume()) / layout.cells(), bytes, cost, target) +
          exchanges * target.latency;
+}
+
+double time_of_exchange(double bytes, const Target& target) {
+  return target.latency + bytes / link_bytes;
+}
+
+double time_of_rims(int count, const Form& form, const Target& target) {
+  // Each stage of a chain follows the one before, however few the points.
+  return count * rates_of(target).launch *
+         (form.chain ? 1 + double(form.chain->stages.size()) / 4 : 1);
 }
 
 double time_of_sweep(const PlannedPass& planned, const Group& group, const Target& target) {

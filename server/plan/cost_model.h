@@ -9,6 +9,10 @@ namespace gridloomd {
 // Without knowing the kernel's cost: what memory and the launch alone take.
 double time_of_launch(const Launch& launch, const Target& target, int cost = 0);
 
+double time_of_exchange(double bytes, const Target& target);
+// What it adds to visit this many thin boxes on their own.
+double time_of_rims(int count, const Form& form, const Target& target);
+
 // Of launches that share one sweep.
 double time_of_sweep(const PlannedPass& planned, const Group& group, const Target& target);
 

@@ -69,7 +69,10 @@ void Explainer::add(const Plan& plan, const Planner& planner) {
         ++depth_;
       },
       [&](const LoopEnd&) { --depth_; },
-      [&](const LeaveIf& leave) { note("leave the loop if " + name_of(leave.condition)); },
+      [&](const LeaveIf& leave) {
+        note("leave the loop if " + name_of(leave.condition) +
+             (leave.changing.empty() ? "" : ", without waiting for that in each step"));
+      },
       [&](const FileAccess& file) {
         note(fmt::format(fmt::runtime(file.direction == Direction::scatter ? "load {} from {}"
                                                                            : "save {} to {}"),
@@ -97,6 +100,9 @@ void Explainer::add(const Pass& pass, const Planner& planner) {
                      to_string(halo.margin.below), to_string(halo.margin.above)),
          traffic(need, Direction::gather, workers), 1);
   }
+  if (pass.overlaps) note("start with the points that need no halo", {}, 1);
+  for (const Halo& halo : pass.halos_ahead)
+    note(fmt::format("meanwhile, send the halo of {}", name_of(halo.buffer)), {}, 1);
   for (std::size_t i = 0; i < pass.bindings.size(); ++i) {
     const Binding& binding = pass.bindings[i];
     const FieldForm& field = recipe.form.fields[i];

@@ -10,7 +10,7 @@
 
 namespace gridloomd {
 
-enum class FieldKind { constant, index, element, window, reduction };
+enum class FieldKind { constant, index, element, window, reduction, ignored };
 
 struct FieldForm {
   FieldKind kind;
@@ -23,6 +23,9 @@ struct FieldForm {
   bool narrow = false;
   int offset = 0;  // reduction
 
+  bool has_memory() const {
+    return kind != FieldKind::constant && kind != FieldKind::index && kind != FieldKind::ignored;
+  }
   auto operator<=>(const FieldForm&) const = default;
 };
 
@@ -46,6 +49,9 @@ struct Form {
   std::optional<Chain> chain;
 
   int inner() const { return order[order.size() - 1]; }
+  int kernel_of(int call) const {
+    return chain ? chain->stages.at(call).kernel : calls.at(call).kernel;
+  }
   int words_of(int field) const {
     return (field + 1 < std::ssize(fields) ? fields[field + 1].word : words) - fields[field].word;
   }
@@ -76,10 +82,7 @@ struct Recipe {
   int calls() const {
     return static_cast<int>(form.chain ? form.chain->stages.size() : form.calls.size());
   }
-  const Kernel& kernel_of(int call) const {
-    return *kernels.at(form.chain ? form.chain->stages.at(call).kernel
-                                  : form.calls.at(call).kernel);
-  }
+  const Kernel& kernel_of(int call) const { return *kernels.at(form.kernel_of(call)); }
 
   auto operator<=>(const Recipe&) const = default;
 };

@@ -5,6 +5,7 @@
 #include "server/plan/chain_builder.h"
 #include "server/plan/cost_model.h"
 #include "server/plan/pass_planner.h"
+#include "server/plan/recompute.h"
 #include "server/plan/unroll.h"
 
 namespace gridloomd {
@@ -16,6 +17,11 @@ constexpr double seconds_worth_a_compile = 0.025;
 constexpr double most_time_kept = 0.9;
 // From this size on, a GPU runs even one stencil faster as a chain.
 constexpr Int least_streamed_points = Int{1} << 24;
+// What is left over after long passes varies with timing, and must cost as much as a compile first.
+constexpr double leftover_weight = seconds_worth_a_compile / 1;
+// Steps of a loop that are written out, so that each one's end can share a pass with the next one's
+// start.
+constexpr int seamless_steps = 10;
 constexpr int compile_attempts = 3;
 constexpr std::size_t most_choices = 4096;
 // A connection may compile only so many passes, and most are kept for launches that must have one.
@@ -39,17 +45,6 @@ std::size_t launches_in(std::span<const Step> steps) {
                        [](const Step& step) { return std::holds_alternative<Launch>(step); });
 }
 
-// Whether the next step that names this buffer frees it.
-bool is_freed_next(std::span<const Step> steps, BufferId buffer) {
-  bool is_used = false;
-  for (const Step& step : steps.first(std::min<std::size_t>(steps.size(), 256))) {
-    if (const auto* free = std::get_if<Free>(&step); free && free->buffer == buffer) return true;
-    for_each_array(step, [&](const Array& array) { is_used |= array.buffer() == buffer; });
-    if (is_used) break;
-  }
-  return false;
-}
-
 }  // namespace
 
 void Fuser::anticipate(const Steps& steps) {
@@ -63,11 +58,9 @@ Steps Fuser::unroll(const Loop& loop, int times) {
 }
 
 bool Fuser::is_large_stencil(const Launch& launch) const {
-  const std::vector<Parameter>& parameters = launch.kernel->parameters;
   return target_.device == DeviceKind::cuda &&
          launch.range.box.volume() / target_.workers >= least_streamed_points &&
-         std::any_of(parameters.begin(), parameters.end(),
-                     [](auto& p) { return p.role == abi::Role::near; });
+         launch.kernel->has(abi::Role::near);
 }
 
 // How many of the first launches may be considered at all.
@@ -112,7 +105,10 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
     if (is_freed_next(steps.subspan(fusion.length), buffer)) group.temporary.insert(buffer);
   }
 
-  if (launches > 1 && can_share_a_sweep(group)) {
+  // One launch gains too, if its sum is all that anyone reads of it.
+  const bool spares_memory =
+      !group.temporary.empty() && group.launches[0]->kernel->has(abi::Role::accumulator);
+  if (launches > 1 ? can_share_a_sweep(group) : spares_memory) {
     fusion.planned = plan_pass(group, target_);
     fusion.time = time_of_sweep(fusion.planned, group, target_);
   } else if (launches > 1 || is_large_stencil(*group.launches[0])) {
@@ -231,8 +227,17 @@ std::optional<Fusion> Fuser::fuse_some(std::span<const Step> steps, double repea
     // The launches that follow are likely to be more of the same.
     const std::size_t alike =
         length > 0 && most == max_fused_launches ? launches_in(steps) / length : 1;
-    if (fusion && accept(*fusion, repeats * double(alike))) return fusion;
-    if (choices_.contains(key)) break;
+    if (!fusion) break;
+    int& longest = longest_[fusion->planned.recipe.kernels];
+    if (accept(*fusion,
+               repeats * (length < longest && repeats == 1 ? leftover_weight : double(alike)))) {
+      longest = std::max(longest, length);
+      return fusion;
+    }
+    if (!choices_.contains(key)) continue;
+    fusion = length > 1 ? try_fusion(steps, 1) : std::nullopt;
+    limit = "the work so far is too short to be worth a compile";
+    return fusion && accept(*fusion, repeats) ? fusion : std::nullopt;
   }
   return std::nullopt;
 }
@@ -240,6 +245,52 @@ std::optional<Fusion> Fuser::fuse_some(std::span<const Step> steps, double repea
 std::optional<Fusion> Fuser::fuse_all(std::span<const Step> steps, double repeats) {
   std::optional<Fusion> fusion = try_fusion(steps, launches_in(steps));
   return fusion && accept(*fusion, repeats) ? fusion : std::nullopt;
+}
+
+double Fuser::time_in_parts(std::span<const Step> steps, double repeats) {
+  double time = 0;
+  while (!steps.empty()) {
+    const auto* launch = std::get_if<Launch>(&steps[0]);
+    const std::optional<Fusion> fusion = launch || std::holds_alternative<Create>(steps[0])
+                                             ? fuse_some(steps, repeats)
+                                             : std::nullopt;
+    time += fusion   ? fusion->time
+            : launch ? time_of_launch(*launch, target_, advisor_.traits(launch->kernel).cost)
+                     : 0;
+    steps = steps.subspan(fusion ? fusion->length : 1);
+  }
+  return time;
+}
+
+Steps Fuser::with_recomputing(Steps steps, double repeats) {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    std::optional<Recomputation> change =
+        recomputed(steps, i, [this] { return BufferId{--last_buffer_}; });
+    if (!change) continue;
+    const std::span<const Step> rest = std::span(change->steps).subspan(change->second);
+    if (count_candidates(rest, 2) < 2) continue;
+    const std::optional<Fusion> first =
+                                    try_fusion(std::span(change->steps).subspan(change->first), 1),
+                                second = try_fusion(rest, 2);
+    const double before =
+        time_of_launch(*change->producer, target_, advisor_.traits(change->producer->kernel).cost) +
+        time_of_launch(*change->reader, target_, advisor_.traits(change->reader->kernel).cost);
+    const bool gains =
+        first && second && (is_eager() || first->time + second->time < most_time_kept * before);
+    if (gains && accept(*first, repeats) && accept(*second, repeats))
+      steps = std::move(change->steps);
+  }
+  return steps;
+}
+
+int Fuser::seamless_depth(const Loop& loop, double repeats) {
+  const std::string cause = limit;
+  const int depth = static_cast<int>(std::min<Int>(loop.count, seamless_steps));
+  const double steps = repeats * double(loop.count);
+  const double apart = 2 * time_in_parts(loop.body, steps),
+               together = time_in_parts(unroll(loop, 2), steps);
+  limit = cause;
+  return together < 0.98 * apart ? depth : 1;
 }
 
 int Fuser::best_depth(const Loop& loop, int most, std::size_t launches) {
@@ -290,7 +341,8 @@ int Fuser::depth_for(const Loop& loop, double repeats) {
     const auto [depth, cause] = choices_[key];
     const Int passes = loop.count / depth;
     limit = cause;
-    if (depth == 1 || fuse_all(unroll(loop, depth), repeats * double(passes))) return depth;
+    if (depth == 1) return launches > 2 ? seamless_depth(loop, repeats) : 1;
+    if (fuse_all(unroll(loop, depth), repeats * double(passes))) return depth;
     if (choices_.contains(key)) break;
   }
   return 1;

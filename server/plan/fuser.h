@@ -46,6 +46,8 @@ class Fuser {
   std::optional<Fusion> fuse_all(std::span<const Step> steps, double repeats);
 
   Steps unroll(const Loop& loop, int times);
+  // A loop's body, with its temporaries computed twice where that gains.
+  Steps with_recomputing(Steps steps, double repeats);
 
  private:
   using Key = std::vector<std::uint64_t>;
@@ -54,13 +56,15 @@ class Fuser {
     std::optional<bool> fits;
   };
 
-  bool is_eager() const { return tuning.fusion == Tuning::Fusion::eager || tuning.depth > 0; }
+  bool is_eager() const { return tuning.is_eager(); }
   bool is_large_stencil(const Launch& launch) const;
   std::size_t count_candidates(std::span<const Step> steps, std::size_t most);
   std::optional<Fusion> try_fusion(std::span<const Step> steps, std::size_t launches);
   bool accept(const Fusion& fusion, double repeats);
   Key key_of(std::span<const Step> steps, std::size_t launches, Int extra) const;
   int best_length(std::span<const Step> steps, std::size_t most);
+  double time_in_parts(std::span<const Step> steps, double repeats);
+  int seamless_depth(const Loop& loop, double repeats);
   int best_depth(const Loop& loop, int most, std::size_t launches);
 
   const Target& target_;
@@ -68,6 +72,7 @@ class Fuser {
   std::map<KernelPtr, double> kernel_time_;
   std::map<Recipe, Record> recipes_;
   std::map<Key, std::pair<int, std::string>> choices_;  // of length or depth, and their limits
+  std::map<std::vector<KernelPtr>, int> longest_;       // pass of these kernels so far
   std::size_t compiled_ = 0;
   std::uint64_t last_buffer_ = 0;  // counts down, away from the program's own ids
 };

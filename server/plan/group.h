@@ -9,12 +9,25 @@
 
 namespace gridloomd {
 
+// More would crowd the registers.
+inline constexpr std::size_t most_accumulators = 4;
+
 struct Group {
   std::vector<const Launch*> launches;
   std::vector<const KernelTraits*> traits;  // of each; none for one launch on its own
   // Of the buffers that are made among these launches:
   std::set<BufferId> zeroed;     // those that start as zeros
   std::set<BufferId> temporary;  // those that nothing later uses, and so need no memory
+
+  // As how many arguments.
+  int uses_of(BufferId buffer) const {
+    int uses = 0;
+    for (const Launch* launch : launches) {
+      for (const Operand& operand : launch->operands)
+        uses += operand.array && operand.array->buffer() == buffer;
+    }
+    return uses;
+  }
 };
 
 struct PlannedPass {
@@ -35,7 +48,7 @@ struct PlannedPass {
   int add_field(FieldForm form, Binding binding) {
     form.word = recipe.form.words;
     recipe.form.words += std::ssize(binding.constant);
-    if (form.kind != FieldKind::constant && form.kind != FieldKind::index) {
+    if (form.has_memory()) {
       const int axes = pass.range.extent.size();
       recipe.form.words += abi::stride_word + (form.kind == FieldKind::window ? axes : 2 * axes);
     }
@@ -43,6 +56,24 @@ struct PlannedPass {
     recipe.form.fields.push_back(form);
     pass.bindings.push_back(std::move(binding));
     return static_cast<int>(pass.bindings.size()) - 1;
+  }
+
+  // One that is a mere by-product, and that nobody reads, needs no work.
+  int add_accumulator(const Launch& launch, int call, int parameter, const Group& group) {
+    const View& view = launch.operands[parameter].array->view;
+    const bool is_only_use = group.uses_of(view.buffer) == 1;
+    if (is_only_use && group.temporary.contains(view.buffer) && launch.kernel->writes_elements()) {
+      unallocated.insert(view.buffer);
+      return add_field({FieldKind::ignored, call, parameter}, {});
+    }
+    if (is_only_use && product(launch.operands[parameter].array->buffer_shape) == 1)
+      overwritten.insert(view.buffer);
+    const int offset = recipe.form.partial_size;
+    recipe.form.partial_size +=
+        round_up(launch.kernel->parameters[parameter].state_size, abi::state_alignment);
+    return add_field(
+        {.kind = FieldKind::reduction, .call = call, .parameter = parameter, .offset = offset},
+        {.access = Access::direct, .view = view});
   }
 
   // A number, a record, or a loop's step.

@@ -67,14 +67,14 @@ class PassPlanner {
       return parameter.role == Role::index ? planned_.add_field({FieldKind::index, call, i}, {})
                                            : planned_.add_constant(operand, call, i);
     }
+    if (parameter.role == Role::accumulator) {
+      facts_.push_back({&parameter});
+      return planned_.add_accumulator(launch, call, i, group_);
+    }
     FieldForm form{
         .kind = FieldKind::element, .call = call, .parameter = i, .edges = operand.edges};
     if (parameter.role == Role::near) {
       form.kind = FieldKind::window;
-    } else if (parameter.role == Role::accumulator) {
-      form.kind = FieldKind::reduction;
-      form.offset = form_.partial_size;
-      form_.partial_size += round_up(parameter.state_size, abi::state_alignment);
     } else {
       // All uses of an element share it, which is what passes values from launch to launch.
       const auto [found, is_new] = elements_.try_emplace(operand.array->view, fields());

@@ -60,7 +60,9 @@ struct Pass {
   ModuleId module;
   Range range;
   Split split;
-  std::vector<Halo> halos;  // brought up to date first
+  std::vector<Halo> halos;        // brought up to date first
+  std::vector<Halo> halos_ahead;  // of later passes, which travel while this one runs
+  bool overlaps = false;          // the points that need no halo come first
   std::vector<Binding> bindings;
   // A slice may end between pieces. They depend on shapes alone, so that results repeat.
   Int pieces = 1;
@@ -89,6 +91,8 @@ struct LoopBegin {
 struct LoopEnd {};
 struct LeaveIf {
   BufferId condition;
+  // Unless this is empty, steps may run on trial, with copies of these to go back to.
+  std::vector<BufferId> changing;
 };
 
 // Moves a run of a view's elements between the shards and worker 0's host memory.

@@ -1,5 +1,7 @@
 #include "server/plan/planner.h"
 
+#include "server/plan/cost_model.h"
+#include "server/plan/overlap.h"
 #include "server/plan/pass_planner.h"
 #include "server/plan/placement.h"
 
@@ -7,6 +9,8 @@ namespace gridloomd {
 namespace {
 
 constexpr std::size_t windows_per_buffer = 4;
+// In seconds. Beside a longer one, the wait for a loop's condition hardly counts.
+constexpr double longest_launch_on_trial = 30e-6;
 
 // Whether the first of these steps that names a new array assigns all of it, and reads none.
 bool is_assigned_next(std::span<const Step> steps, const Array& array) {
@@ -150,12 +154,53 @@ void Planner::add(const Launch& launch) {
 
 void Planner::add(PlannedPass planned) {
   account_for(planned.pass, planned.recipe.form);
+  Pass& pass = planned.pass;
+  if (!pass.halos.empty() && !pass.split.layout.replicated &&
+      fuser_.tuning.fusion != Tuning::Fusion::off) {
+    pass.overlaps = !pass.range.stepped() &&
+                    (fuser_.tuning.is_eager() ||
+                     is_worth_overlapping(pass, planned.recipe.form, target_,
+                                          buffers_.at(pass.halos[0].buffer).element_size));
+    send_halos_ahead(pass, plan_);
+  }
   planned.pass.module = module_for(std::move(planned.recipe));
   planned.pass.limit = std::exchange(fuser_.limit, {});
   plan_.emplace_back(std::move(planned.pass));
 }
 
-void Planner::add(const Until& until) { plan_.emplace_back(LeaveIf{until.condition.buffer()}); }
+void Planner::add(const Until& until) {
+  LeaveIf leave{until.condition.buffer(), std::exchange(changing_, {})};
+  for (const BufferId buffer : leave.changing)
+    trial_bytes_ += buffers_.contains(buffer) ? buffers_.at(buffer).shard_bytes() : 0;
+  plan_.emplace_back(std::move(leave));
+}
+
+// What a loop changes, if its steps may run on trial: see server/worker/trial.h.
+std::vector<BufferId> Planner::changing_on_trial(const Loop& loop) {
+  if (!may_fuse_ || fuser_.tuning.fusion == Tuning::Fusion::off ||
+      target_.device == DeviceKind::cpu)
+    return {};
+  std::set<BufferId> changing;
+  int conditions = 0;
+  double time = 0;
+  for (const Step& step : loop.body) {
+    conditions += std::holds_alternative<Until>(step);
+    if (std::holds_alternative<Loop>(step)) return {};
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch == nullptr) {
+      for_each_array(step, [&](const Array& array) { changing.insert(array.buffer()); });
+      continue;
+    }
+    if (!advisor_.traits(launch->kernel).harmless) return {};
+    time = std::max(time, time_of_launch(*launch, target_));
+    for (std::size_t i = 0; i < launch->operands.size(); ++i) {
+      if (launch->kernel->parameters[i].writes())
+        changing.insert(launch->operands[i].array->buffer());
+    }
+  }
+  if (conditions != 1 || (time > longest_launch_on_trial && !fuser_.tuning.is_eager())) return {};
+  return {changing.begin(), changing.end()};
+}
 
 void Planner::add(const Rebind& rebind) {
   Share share;
@@ -169,7 +214,9 @@ void Planner::add(const Rebind& rebind) {
 
 void Planner::add(const Unshare& unshare) { plan_.emplace_back(unshare); }
 
-void Planner::add(const Loop& loop) {
+void Planner::add(Loop loop) {
+  if (may_fuse_)
+    loop.body = fuser_.with_recomputing(std::move(loop.body), repeats_ * loop.likely_steps());
   const int depth = may_fuse_ ? fuser_.depth_for(loop, repeats_) : 1;
   add_rounds(loop, 0, depth);
   if (const Int left = loop.count % depth; left > 0)
@@ -188,11 +235,13 @@ void Planner::add_rounds(const Loop& loop, Int first, int depth) {
                                        : 1;
   const double repeats = std::exchange(repeats_, repeats_ * rounds);
   ++loop_depth_;
+  changing_ = changing_on_trial(loop);
   depth > 1 ? add(fuser_.unroll(loop, depth), true) : add(loop.body);
   --loop_depth_;
   repeats_ = repeats;
   // Later steps start with the halos and windows that the first one leaves.
-  peak_ = std::max(peak, peak_ + std::max<Int>(resident_ - resident, 0));
+  peak_ = std::max(peak,
+                   peak_ + std::max<Int>(resident_ - resident, 0) + std::exchange(trial_bytes_, 0));
   std::get<LoopBegin>(plan_[begin]).length = std::ssize(plan_) - begin;
   plan_.emplace_back(LoopEnd{});
 }

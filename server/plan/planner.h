@@ -58,7 +58,8 @@ class Planner {
   void add(const Until& until);
   void add(const Rebind& rebind);
   void add(const Unshare& unshare);
-  void add(const Loop& loop);
+  void add(Loop loop);
+  std::vector<BufferId> changing_on_trial(const Loop& loop);
 
   Buffer& edit(BufferId id);
   const Buffer& admit(const Array& array);
@@ -81,6 +82,8 @@ class Planner {
   std::vector<Int> ends_;
   bool may_fuse_ = true;
   int loop_depth_ = 0;
+  std::vector<BufferId> changing_;  // for the `until` of the loop being added
+  Int trial_bytes_ = 0;
   double repeats_ = 1;                                // of the steps being added
   std::map<BufferId, std::optional<Buffer>> before_;  // of what the last plan changed
   Int resident_before_ = 0;

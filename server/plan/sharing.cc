@@ -5,7 +5,6 @@ namespace {
 
 // More than these crowd the registers.
 constexpr std::size_t most_arrays = 16;
-constexpr int most_accumulators = 4;
 
 struct Touch {
   View view;
@@ -35,7 +34,7 @@ bool may_follow(const Touch& earlier, const Touch& later, const Launch& launch,
 bool can_share_a_sweep(const Group& group) {
   const Launch& first = *group.launches[0];
   std::vector<Touch> touches;
-  int accumulators = 0;
+  std::size_t accumulators = 0;
   for (const Launch* launch : group.launches) {
     if (launch->range != first.range ||
         launch->kernel->source.fast_math != first.kernel->source.fast_math)

@@ -13,6 +13,7 @@ class Scheduler {
 
   StreamSchedule run() && {
     describe_tile();
+    result_.total_bytes = form_.partial_size;
     for (const ChainValue& value : chain_.values) describe(value);
     for (const ChainStage& stage : chain_.stages) describe(stage);
     find_lags();
@@ -78,6 +79,13 @@ class Scheduler {
     for (const ChainUse& use : stage.uses) {
       abi::UseShape& shape =
           uses.emplace_back(abi::UseShape{use.kind, word_of(use.field), use.value, use.result});
+      if (use.kind == abi::UseKind::accumulate) {
+        const auto is_sum = [](const FieldForm& field) {
+          return field.kind == FieldKind::reduction;
+        };
+        const auto field = form_.fields.begin() + use.field;
+        shape.word = is_sum(*field) ? int(std::count_if(form_.fields.begin(), field, is_sum)) : -1;
+      }
       map(use.below, shape.below);
       map(use.above, shape.above);
       map(use.edges, shape.edges, abi::Edge::open);
@@ -104,6 +112,8 @@ class Scheduler {
         value.lag = std::min(value.lag, result_.stages[stage].lag - use.above[planes]);
     });
     abi::StreamShape& shape = result_.shape;
+    for (const abi::StageShape& stage : result_.stages)
+      shape.last_tick = std::max(shape.last_tick, stage.lag);
     for (std::size_t i = 0; i < result_.values.size(); ++i) {
       std::array<int, stream_axes> needed{};
       map(chain_.values[i].need.below, needed);

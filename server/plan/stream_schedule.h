@@ -13,7 +13,8 @@ struct StreamSchedule {
   std::vector<std::vector<abi::UseShape>> uses;
   std::array<int, abi::stream_axes> width, below, above;  // of a tile, and of its margins
   int shared_bytes = 0;
-  int barriers = 0;  // per tick
+  int total_bytes = 0;  // of a thread's accumulators
+  int barriers = 0;     // per tick
 
   int threads() const { return 32 * shape.warps; }
   int tiles_per_block() const { return shape.along[abi::rows] < 0 ? shape.warps : 1; }

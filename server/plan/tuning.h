@@ -16,6 +16,8 @@ struct Tuning {
   // 0 leaves each of these to the model.
   int depth = 0;  // steps of a loop per pass, or launches outside one
   int thread_rows = 0, thread_columns = 0, warps = 0;  // of a GPU's tile
+
+  bool is_eager() const { return fusion == Fusion::eager || depth > 0; }
 };
 
 }  // namespace gridloomd

@@ -86,6 +86,11 @@ bool Parameter::writes() const {
   return role == abi::Role::update || role == abi::Role::out || role == abi::Role::accumulator;
 }
 
+bool Kernel::has(abi::Role role) const {
+  return std::any_of(parameters.begin(), parameters.end(),
+                     [&](const Parameter& p) { return p.role == role; });
+}
+
 std::string Kernel::describe(int parameter) const {
   const std::string& name = parameters.at(parameter).name;
   return fmt::format("parameter {} of kernel '{}'",

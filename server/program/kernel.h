@@ -42,6 +42,8 @@ struct Kernel {
   KernelSource source;
   std::vector<Parameter> parameters;
 
+  bool has(abi::Role role) const;
+  bool writes_elements() const { return has(abi::Role::update) || has(abi::Role::out); }
   // Such as "parameter 'u' of kernel 'heat'".
   std::string describe(int parameter) const;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -123,6 +124,17 @@ void for_each_array(AnyStep& step, const Visit& visit) {
     }
     for (auto& inner : loop->body) for_each_array(inner, visit);
   }
+}
+
+// Whether the next step that names this buffer frees it.
+inline bool is_freed_next(std::span<const Step> steps, BufferId buffer) {
+  bool is_used = false;
+  for (const Step& step : steps.first(std::min<std::size_t>(steps.size(), 256))) {
+    if (const auto* free = std::get_if<Free>(&step); free && free->buffer == buffer) return true;
+    for_each_array(step, [&](const Array& array) { is_used |= array.buffer() == buffer; });
+    if (is_used) break;
+  }
+  return false;
 }
 
 }  // namespace gridloomd

@@ -4,6 +4,7 @@
 // may return before it is done. Calls between any two workers match in order.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "server/core/vocabulary.h"
@@ -20,10 +21,18 @@ struct Message {
 
 class Transport {
  public:
+  // Call it once. Until then the messages' memory is in use, and other work runs beside them.
+  using Finish = std::function<void()>;
+
   virtual ~Transport() = default;
 
-  // All the messages make progress together. Only the peers named take part.
-  virtual void exchange(std::span<const Message> sends, std::span<const Message> receives) = 0;
+  // All the messages make progress together. Only the peers named take part. `at_once` promises
+  // that nothing comes between this and its Finish.
+  virtual Finish start(std::span<const Message> sends, std::span<const Message> receives,
+                       bool at_once) = 0;
+  void exchange(std::span<const Message> sends, std::span<const Message> receives) {
+    start(sends, receives, true)();
+  }
 
   // Collective. `slots` has one slot of `bytes` per worker; each gives its own and gets the rest.
   virtual void all_gather(char* slots, Int bytes) = 0;

@@ -59,13 +59,10 @@ struct Usage {
   Int memory_used, bytes_sent, passes;
 };
 
-// A Fault's tag holds the count of passes before it, and in the low bits its instruction.
-inline constexpr int instruction_bits = 24;
-
 struct Report {
   Progress progress;
   std::optional<Failure> failure;
-  std::optional<abi::Fault> fault;  // the earliest
+  std::optional<abi::Fault> fault;  // the earliest. Its tag is its instruction
   std::vector<Usage> usage;
 
   // Of equal findings, the first worker's stands.

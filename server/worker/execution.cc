@@ -25,8 +25,13 @@ Report Execution::run(const RunSlice& slice, std::span<char> host) {
     std::visit([this](const auto& instruction) { apply(instruction); }, plan_[next_++]);
   }
 
+  holdings_.await_halos();
   site_.device.synchronize();
-  if (fault_.kind != abi::FaultKind::none) report_.fault = std::exchange(fault_, {});
+  if (fault_.kind != abi::FaultKind::none) {
+    report_.fault = std::exchange(fault_, {});
+    site_.device.zero(reinterpret_cast<char*>(site_.arrivals),
+                      sizeof(unsigned));  // some never came
+  }
   report_.progress.cursor = cursor();
   report_.progress.finished = next_ == std::ssize(plan_);
   return std::exchange(report_, {});
@@ -39,7 +44,7 @@ bool Execution::must_pause() {
   progress.before_loop = loops_.empty() && loop != nullptr && loop->first == 0;
   if (progress.before_loop) return progress.work > 0;
   const bool is_work = std::holds_alternative<Pass>(next) || std::holds_alternative<LoopEnd>(next);
-  return is_work && progress.work >= slice_->work;
+  return is_work && !trial_ && !last_step_ && progress.work >= slice_->work;
 }
 
 void Execution::apply(const Pass& pass) {
@@ -54,7 +59,7 @@ void Execution::apply(const Pass& pass) {
           ->step;
     });
   }
-  run->run_piece(piece_, &fault_, abi::Word(site_.passes) << instruction_bits | index);
+  run->run_piece(piece_, &fault_, index);
   report_.progress.work += overhead_ + pass.work / pass.pieces;
   if (++piece_ < pass.pieces) {
     next_ = index;
@@ -85,6 +90,7 @@ void Execution::apply(const LoopBegin& loop) {
     next_ += loop.length;
   } else {
     loops_.push_back({next_ - 1, loop.first});
+    site_.device.begin_step();
   }
 }
 
@@ -94,15 +100,39 @@ void Execution::apply(const LoopEnd&) {
   loop.step += head(loop).stride;
   if (head(loop).count - loop.step < head(loop).stride) return leave_loop();
   next_ = loop.begin + 1;
+  site_.device.begin_step();
   if (is_stopping()) stop();
 }
 
 void Execution::apply(const LeaveIf& leave) {
-  char holds = 0;
-  site_.device.transfer(&holds, holdings_.shard(leave.condition).block(), 1);
-  if (holds == 0) return;
-  skip_rest_of_step(loops_.back());
-  leave_loop();
+  RunningLoop& loop = loops_.back();
+  if (trial_) {
+    trial_->note_condition(loop.step);
+    if (!trial_->is_last(loop.step)) return;
+    last_step_ = trial_->verdict();
+    if (last_step_.value_or(loop.step) < loop.step) {
+      trial_->undo();
+      loop.step = trial_->first();
+    }
+    trial_.reset();
+  } else if (!last_step_) {
+    char holds = 0;
+    site_.device.transfer(&holds, holdings_.shard(leave.condition).block(), 1);
+    if (holds != 0) last_step_ = loop.step;
+  }
+
+  if (last_step_ == loop.step) {
+    last_step_.reset();
+    skip_rest_of_step(loop);
+    return leave_loop();
+  }
+  // A slice cannot end within a trial.
+  const Int length = Trial::length_for(loop.step, head(loop).count - loop.step);
+  if (length > 0 && !leave.changing.empty() && !last_step_ && slice_->stop == Stop::never &&
+      report_.progress.work < slice_->work) {
+    trial_.emplace(site_, holdings_, leave, loop.step, length);
+    site_.device.begin_step();
+  }
 }
 
 // Up to the LoopEnd, giving up what the step has made so far.
@@ -143,6 +173,7 @@ Cursor Execution::cursor() const {
 
 // Work is dropped, but buffers still come and go as planned, since later plans count on that.
 void Execution::stop() {
+  holdings_.await_halos();
   report_.progress.stopped = cursor();
   if (loops_.empty() && std::holds_alternative<LoopBegin>(plan_[next_]))
     report_.progress.stopped->steps = {0};

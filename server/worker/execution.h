@@ -3,6 +3,7 @@
 
 #include "server/worker/command.h"
 #include "server/worker/pass_run.h"
+#include "server/worker/trial.h"
 
 namespace gridloomd {
 
@@ -46,6 +47,8 @@ class Execution {
   Int overhead_;  // of an instruction, as points
   Int next_ = 0, piece_ = 0;
   std::vector<RunningLoop> loops_;
+  std::optional<Trial> trial_;
+  std::optional<Int> last_step_;                // whose `until` is known to hold
   std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction
 
   // Of the running slice.

@@ -10,11 +10,33 @@ constexpr std::size_t remembered_layouts = 64;
 Shard& Holdings::shard_with_room(BufferId buffer, const Margin& halo) {
   Shard& found = shard(buffer);
   if (found.room().covers(halo)) return found;
+  await_halo(buffer);
   found.adopt(copy_shard(site_, found, found.room().widened(halo), {&found.owned(), 1}));
   site_.pool.trim();  // nothing will ask for the narrower size again
   if (usual_room_.size() == remembered_layouts) usual_room_.clear();
   usual_room_.insert_or_assign(found.layout(), found.room());
   return found;
+}
+
+std::shared_ptr<Shard> Holdings::find(BufferId buffer) const {
+  const auto found = shards_.find(buffer);
+  return found == shards_.end() ? nullptr : found->second;
+}
+
+void Holdings::refresh_halo(const Halo& halo, const Route& route, bool at_once) {
+  Shard& shard = shard_with_room(halo.buffer, halo.margin);
+  const Box stale = shard.claim_stale_halo(halo.margin);
+  if (stale.empty()) return;
+  await_halo(halo.buffer);
+  arriving_.emplace(halo.buffer, route.start(site_, shard, shard.elements(), stale, at_once));
+}
+
+void Holdings::await_halo(BufferId buffer) {
+  if (auto arriving = arriving_.extract(buffer)) arriving.mapped()();
+}
+
+void Holdings::await_halos() {
+  while (!arriving_.empty()) await_halo(arriving_.begin()->first);
 }
 
 void Holdings::apply(const Allocate& allocate) {

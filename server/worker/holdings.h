@@ -19,8 +19,14 @@ class Holdings {
   explicit Holdings(Site& site) : site_(site) {}
 
   Shard& shard(BufferId buffer) { return *shards_.at(buffer); }
-  // Widens the shard's room for a halo if need be.
-  Shard& shard_with_room(BufferId buffer, const Margin& halo);
+  // Null if there is none.
+  std::shared_ptr<Shard> find(BufferId buffer) const;
+  void name(BufferId buffer, std::shared_ptr<Shard> shard) { shards_[buffer] = std::move(shard); }
+
+  // Sends for what is stale in a halo. Nothing may use or give up the halo before await_halo().
+  void refresh_halo(const Halo& halo, const Route& route, bool at_once);
+  void await_halo(BufferId buffer);
+  void await_halos();
 
   void apply(const Allocate& allocate);
   void apply(const Release& release) { shards_.erase(release.buffer); }
@@ -32,7 +38,11 @@ class Holdings {
   std::unordered_map<ModuleId, LoadedModule> modules;
 
  private:
+  // Widens the shard's room for a halo if need be.
+  Shard& shard_with_room(BufferId buffer, const Margin& halo);
+
   Site& site_;
+  std::map<BufferId, Transport::Finish> arriving_;
   std::unordered_map<BufferId, std::shared_ptr<Shard>> shards_;
   // The room that shards of a layout have needed. New ones get it at once, which spares a loop that
   // makes an array in each step from widening it in each step.

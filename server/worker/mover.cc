@@ -84,9 +84,11 @@ Route::Route(const Need& need, const Layout& layout, Direction direction, const 
       direction_(direction),
       transfers_(need.transfers(layout, direction, site.worker, site.workers)) {}
 
-void Route::move(Site& site, const Shard& shard, const Strided& window, const Box& only) const {
+Transport::Finish Route::start(Site& site, const Shard& shard, const Strided& window,
+                               const Box& only, bool at_once) const {
+  Transport::Finish finish = [] {};
   const Box chosen = view_.preimage(only);
-  if (chosen.empty()) return;
+  if (chosen.empty()) return finish;
   const Strided own = shard.elements().viewed(view_);
   const bool gathers = direction_ == Direction::gather;
   const Int message_bytes = std::max(round_bytes / site.workers, least_message_bytes);
@@ -108,13 +110,19 @@ void Route::move(Site& site, const Shard& shard, const Strided& window, const Bo
   site.device.copy(local);
 
   for (std::size_t i = 0; i < std::max(at_window.rounds(), at_shard.rounds()); ++i) {
-    const Mailbag::Round out = (gathers ? at_shard : at_window).round(i, site.pool, true);
-    const Mailbag::Round in = (gathers ? at_window : at_shard).round(i, site.pool, false);
+    std::exchange(finish, {})();
+    const auto rounds = std::make_shared<std::pair<Mailbag::Round, Mailbag::Round>>(
+        (gathers ? at_shard : at_window).round(i, site.pool, true),
+        (gathers ? at_window : at_shard).round(i, site.pool, false));
+    const auto& [out, in] = *rounds;
     site.device.copy(out.copies);
-    site.transport.exchange(out.messages, in.messages);
-    site.device.copy(in.copies);
     for (const Message& message : out.messages) site.bytes_sent += message.bytes;
+    finish = [&site, rounds, land = site.transport.start(out.messages, in.messages, at_once)] {
+      land();
+      site.device.copy(rounds->second.copies);
+    };
   }
+  return finish;
 }
 
 Window::Window(Pool& pool, const Box& box, const View& view, int element_size) {

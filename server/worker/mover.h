@@ -13,6 +13,7 @@ struct Site {
   Pool& pool;
   Transport& transport;
   int worker, workers;
+  unsigned* arrivals = nullptr;  // for abi::Header
   Int bytes_sent = 0, passes = 0;
 };
 
@@ -25,7 +26,12 @@ class Route {
 
   // Moves the elements that lie in the box `only` of the buffer, between the shards and `window`,
   // which holds box(). If `window` is the shard itself, this fills its halo.
-  void move(Site& site, const Shard& shard, const Strided& window, const Box& only) const;
+  void move(Site& site, const Shard& shard, const Strided& window, const Box& only) const {
+    start(site, shard, window, only, true)();
+  }
+  // The same, but the last elements arrive when the result is called. It has read all by then.
+  Transport::Finish start(Site& site, const Shard& shard, const Strided& window, const Box& only,
+                          bool at_once) const;
 
  private:
   View view_;

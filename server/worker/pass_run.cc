@@ -1,5 +1,7 @@
 #include "server/worker/pass_run.h"
 
+#include "server/plan/overlap.h"
+
 namespace gridloomd {
 namespace {
 
@@ -26,16 +28,27 @@ PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
     : pass_(pass),
       site_(site),
       holdings_(holdings),
-      module_(*holdings.modules.at(pass.module).module),
-      form_(holdings.modules.at(pass.module).form),
+      loaded_(holdings.modules.at(pass.module)),
+      form_(loaded_.form),
       fields_(pass.bindings.size()),
       first_(first_point(pass.split.box_of(site.worker), pass.range)),
       chunks_(counted(pass.split.box_of(site.worker), first_, pass.range), pass.piece_points),
       arguments_(form_.words) {
-  for (const Halo& halo : pass.halos) {
-    const Layout& layout = holdings.shard(halo.buffer).layout();
-    halos_.emplace_back(Need::halo(halo.buffer, layout, halo.margin), layout, Direction::gather,
-                        site);
+  const auto layout_of = [&](BufferId buffer) -> const Layout& {
+    return holdings.shard(buffer).layout();
+  };
+  for (const auto* halos : {&pass.halos, &pass.halos_ahead}) {
+    for (const Halo& halo : *halos) {
+      const Layout& layout = layout_of(halo.buffer);
+      halos_.emplace_back(halo, Route(Need::halo(halo.buffer, layout, halo.margin), layout,
+                                      Direction::gather, site));
+    }
+  }
+  if (pass.overlaps) {
+    const Box interior = interior_of(pass, form_, site.worker, layout_of);
+    chunks_ = {interior.shifted(-first_), pass.piece_points};
+    for (const Box& rim : difference(pass.split.box_of(site.worker), interior))
+      rims_.emplace_back(rim.shifted(-first_), pass.piece_points);
   }
   const int axes = pass.range.extent.size();
   for (std::size_t i = 0; i < fields_.size(); ++i) {
@@ -57,21 +70,20 @@ PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
 }
 
 void PassRun::begin(const StepOf& step_of) {
-  for (std::size_t i = 0; i < halos_.size(); ++i) {
-    const Halo& halo = pass_.halos[i];
-    Shard& shard = holdings_.shard_with_room(halo.buffer, halo.margin);
-    halos_[i].move(site_, shard, shard.elements(), shard.claim_stale_halo(halo.margin));
-  }
+  const bool at_once = !pass_.overlaps && halos_.size() == 1 && pass_.halos_ahead.empty();
+  for (const auto& [halo, route] : halos_) holdings_.refresh_halo(halo, route, at_once);
+  if (!pass_.overlaps) await_halos();
   for (int i = 0; i < std::ssize(fields_); ++i) {
     const Binding& binding = pass_.bindings[i];
     if (binding.counter)
       arguments_.words()[form_.fields[i].word] = step_of(*binding.counter) + binding.constant[0];
     if (is_swept(i)) locate(i);
   }
-  partial_count_ = 0;
-  if (form_.partial_size > 0) {
-    partials_ = site_.pool.take(Int{module_.max_partials() + 1} * form_.partial_size);
-  }
+  if (form_.partial_size > 0) totals_.emplace(pass_, loaded_, site_, holdings_, arguments_);
+}
+
+void PassRun::await_halos() {
+  for (const Halo& halo : pass_.halos) holdings_.await_halo(halo.buffer);
 }
 
 void PassRun::locate(int index) {
@@ -106,26 +118,24 @@ void PassRun::run_piece(Int piece, abi::Fault* fault, abi::Word tag) {
   arguments_.header().tag = tag;
   const Int end = chunks_.size() * (piece + 1) / pass_.pieces;
   for (Int chunk = chunks_.size() * piece / pass_.pieces; chunk < end; ++chunk)
-    visit(chunks_[chunk]);
+    visit(chunks_[chunk], rims_.empty() && chunk + 1 == chunks_.size());
+  if (!pass_.overlaps || piece + 1 < pass_.pieces) return;
+  await_halos();
+  for (const Chunks& rim : rims_) {
+    for (Int i = 0; i < rim.size(); ++i)
+      visit(rim[i], &rim == &rims_.back() && i + 1 == rim.size());
+  }
 }
 
-void PassRun::visit(const Box& counts) {
+void PassRun::visit(const Box& counts, bool is_last) {
   abi::Header& header = arguments_.header();
   for (int axis = 0; axis < counts.axes(); ++axis) {
     header.first[axis] = first_[axis] + counts.low[axis] * header.step[axis];
     header.count[axis] = counts.extent(axis);
   }
   bind_arrays(header);
-  if (form_.partial_size == 0) {
-    module_.run(arguments_);
-    return;
-  }
-  // The earlier chunks' results shrink to one, in the first slot.
-  if (partial_count_ > 0) {
-    fold(partials_.get(), std::exchange(partial_count_, 1), partials_.get());
-  }
-  header.partials = partials_.get() + Int{partial_count_} * form_.partial_size;
-  partial_count_ += module_.run(arguments_);
+  if (totals_) return totals_->visit(is_last);
+  loaded_.module->run(arguments_);
 }
 
 void PassRun::bind_arrays(abi::Header& header) {
@@ -170,9 +180,10 @@ void PassRun::end() {
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     Field& field = fields_[i];
     const Binding& binding = pass_.bindings[i];
-    if (form_.fields[i].stores && binding.access != Access::none) {
+    const bool reduces = form_.fields[i].kind == FieldKind::reduction;
+    if ((form_.fields[i].stores || reduces) && binding.access != Access::none) {
       Shard& shard = holdings_.shard(binding.view.buffer);
-      const Box written = binding.view.image(pass_.range.box);
+      const Box written = binding.view.image(reduces ? binding.view.box() : pass_.range.box);
       if (field.flipped) shard.adopt(std::move(*field.flipped));
       if (field.scatter) field.scatter->move(site_, shard, field.write, written);
       shard.note_write(written);
@@ -180,36 +191,8 @@ void PassRun::end() {
     field.flipped.reset();
     field.window.reset();
   }
-  if (form_.partial_size > 0) reduce();
-}
-
-void PassRun::reduce() {
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    if (form_.fields[i].kind != FieldKind::reduction) continue;
-    const View& view = pass_.bindings[i].view;
-    Shard& shard = holdings_.shard(view.buffer);
-    const Box element = view.image(view.box());
-    arguments_.words()[form_.fields[i].word + abi::write_word] =
-        shard.owned().contains(element) ? shard.elements().viewed(view).origin : 0;
-    shard.note_write(element);
-  }
-  const Block partials = std::move(partials_);
-  if (pass_.split.layout.replicated) return fold(partials.get(), partial_count_, nullptr);
-
-  // Every worker merges the same partial results in the same order.
-  const Int size = form_.partial_size;
-  const Block all = site_.pool.take(size * site_.workers);
-  fold(partials.get(), partial_count_, all.get() + size * site_.worker);
-  site_.transport.all_gather(all.get(), size);
-  fold(all.get(), site_.workers, nullptr);
-}
-
-void PassRun::fold(char* partials, int count, char* merged) {
-  abi::Header& header = arguments_.header();
-  header.partials = partials;
-  header.partial_count = count;
-  header.merged = merged;
-  module_.fold(arguments_);
+  if (totals_) totals_->finish();
+  totals_.reset();
 }
 
 }  // namespace gridloomd

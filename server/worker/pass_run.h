@@ -2,7 +2,7 @@
 // shapes alone is worked out once.
 #pragma once
 
-#include "server/worker/holdings.h"
+#include "server/worker/totals.h"
 
 namespace gridloomd {
 
@@ -28,24 +28,22 @@ class PassRun {
 
   bool is_swept(int index) const { return pass_.sweeps(form_, index); }
   void locate(int index);
-  void visit(const Box& counts);
+  void await_halos();
+  void visit(const Box& counts, bool is_last);
   void bind_arrays(abi::Header& header);
-  void reduce();
-  void fold(char* partials, int count, char* merged);
 
   const Pass& pass_;
   Site& site_;
   Holdings& holdings_;
-  Module& module_;
+  const LoadedModule& loaded_;
   const Form& form_;
-  std::vector<Route> halos_;
+  std::vector<std::pair<Halo, Route>> halos_;
   std::vector<Field> fields_;
-  Dims first_;     // this worker's first point
-  Chunks chunks_;  // of its points, counted from there
+  Dims first_;                // this worker's first point
+  Chunks chunks_;             // of its points, counted from there
+  std::vector<Chunks> rims_;  // the rest of them, which wait for halos
   Arguments arguments_;
-
-  Block partials_;
-  int partial_count_ = 0;
+  std::optional<Totals> totals_;
 };
 
 }  // namespace gridloomd

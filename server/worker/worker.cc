@@ -9,8 +9,11 @@ Worker::Worker(Parts parts)
     : parts_(std::move(parts)),
       pool_(*parts_.device, parts_.budget),
       site_{*parts_.device, pool_, *parts_.transport, parts_.worker, parts_.workers},
-      fault_(allocate(*parts_.device, Memory::host, sizeof(abi::Fault))) {
-  invariant(fault_ != nullptr, "there is no host memory left");
+      fault_(allocate(*parts_.device, Memory::host, sizeof(abi::Fault))),
+      arrivals_(allocate(*parts_.device, Memory::device, sizeof(unsigned))) {
+  invariant(fault_ && arrivals_, "there is no memory left");
+  parts_.device->zero(arrivals_.get(), sizeof(unsigned));
+  site_.arrivals = reinterpret_cast<unsigned*>(arrivals_.get());
   std::memset(fault_.get(), 0, sizeof(abi::Fault));
 }
 

@@ -37,7 +37,7 @@ class Worker {
   Parts parts_;
   Pool pool_;
   Site site_;
-  Allocation fault_;
+  Allocation fault_, arrivals_;
   std::map<SessionId, Tenant> tenants_;
 };
 

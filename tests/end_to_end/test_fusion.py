@@ -144,3 +144,118 @@ def test_a_fused_loop_is_cancelled_at_the_step_that_it_reports():
     with pytest.raises(gl.Cancelled) as stop:
         gl.sync()
     assert np.asarray(x).tolist() == [sum(range(stop.value.step))] * 9
+
+
+def conjugate_gradients(b, steps, tolerance=None):
+    source = """
+    void apply(Near<double, 1, 1> p, Out<double> ap, Sum<double> pap) {
+      const double value = 4 * p(0, 0) - p(-1, 0) - p(1, 0) - p(0, -1) - p(0, 1);
+      ap = value;
+      pap.add(p(0, 0) * value);
+    }
+    void descend(double& x, double& r, double p, double ap, double rr, double pap, Sum<double> s) {
+      x += rr / pap * p;
+      r -= rr / pap * ap;
+      s.add(r * r);
+    }
+    void redirect(double& p, double r, double next, double rr) { p = r + next / rr * p; }
+    void below(double rr, double limit, Out<bool> done) { done = rr < limit; }"""
+    apply, descend, redirect, below = (
+        gl.Kernel(source, name) for name in ("apply", "descend", "redirect", "below")
+    )
+
+    def body(rr):
+        ap, pap, following = gl.zeros_like(p), gl.zeros(()), gl.zeros(())
+        apply(p, ap, pap)
+        descend(x, r, p, ap, rr, pap, following)
+        redirect(p, r, following, rr)
+        return following
+
+    def done(rr):
+        flag = gl.zeros((), gl.bool)
+        below(rr, tolerance, flag)
+        return flag
+
+    x, r, p = gl.zeros(b.shape), gl.asarray(b), gl.asarray(b)
+    gl.repeat(steps, body, gl.asarray((b * b).sum()), until=done if tolerance else None)
+    return np.asarray(x)
+
+
+@pytest.mark.parametrize(("steps", "tolerance"), [(23, None), (5000, 1e-12)])
+def test_a_loop_that_waits_for_sums_keeps_its_bits(service, steps, tolerance):
+    b = plate(service)[: 40 * service.setup.ranks].astype(float)
+    gl.tune("off")
+    apart = conjugate_gradients(b, steps, tolerance)
+    gl.tune("eager")
+    before = passes()
+    assert_same(conjugate_gradients(b, steps, tolerance), apart)
+    if tolerance:
+        q = np.pad(apart, 1)
+        back = 4 * apart - q[:-2, 1:-1] - q[2:, 1:-1] - q[1:-1, :-2] - q[1:-1, 2:]
+        np.testing.assert_allclose(back, b, atol=1e-6)
+    elif service.setup.device == "cuda":
+        assert passes() - before < 2.3 * steps
+
+
+@pytest.mark.parametrize("limit", [11, 12, 13, 16, 17, 40, 61, 700])
+def test_until_ends_at_its_step_however_far_the_device_has_run_ahead(limit):
+    def body(a, b):
+        add(a, b)
+        add(count, 1)
+        return b, a
+
+    def done(a, b):
+        flag = gl.zeros((), gl.bool)
+        reached(count, limit, flag)
+        return flag
+
+    reached = gl.Kernel("void f(int64_t x, int64_t at, Out<bool> y) { y = x == at; }", "f")
+    gl.tune("eager")
+    count, expected = gl.zeros((), gl.int64), [np.arange(9), np.ones(9, int)]
+    given = [gl.asarray(values) for values in expected]
+    results = gl.repeat(10**9, body, *given, until=done)
+    state = list(expected)
+    for _ in range(limit):
+        state[0] += state[1]
+        state.reverse()
+    assert int(count) == limit
+    for array, values in zip([*results, *given], state + expected, strict=True):
+        assert_same(array, values)
+
+
+def test_steps_that_end_in_sums_count_each_point_once(service):
+    source = """void f(Near<float, 1, 1> u, Out<float> y, Sum<float> s, Max<float> m) {
+      y = u(0, 0) + 0.2f * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) - 4 * u(0, 0));
+      s.add(u(0, 0));
+      if (u(0, 0) > 1) s.add(1);
+      m.add(u(1, 0));
+    }"""
+
+    def body():
+        heat(u, u, 0.2)
+        gl.Kernel(source, "f")(u, u, total, peak, over=np.s_[2:, :-3])
+        heat(u, u, 0.2)
+
+    values = plate(service)
+    u, total, peak = gl.asarray(values), gl.zeros((), gl.float32), gl.zeros((), gl.float32)
+    gl.tune(depth=3)
+    before = passes()
+    gl.repeat(1, body)
+    assert service.setup.device == "cpu" or passes() - before == 1
+    seen = heat_reference(values)[2:, :-3]
+    assert_same(total, np.float32(seen.sum(dtype=float) + (seen > 1).sum()))
+    assert_same(peak, seen[1:].max())
+
+
+def test_independent_fields_keep_their_bits_when_their_halos_travel_ahead():
+    checked = gl.Kernel(
+        "void f(Near<int, 2> u, int& y) { assert(y < 999); y = u(-2) ^ u(1); }", "f"
+    )
+    starts = [random(size, "int32", size) for size in (400, 300)]
+    a, b = map(gl.asarray, starts)
+    gl.tune("eager")
+    gl.repeat(5, lambda: (checked(gl.padded(a, "wrap"), a), checked(gl.padded(b, "wrap"), b)))
+    for array, values in zip((a, b), starts, strict=True):
+        for _ in range(5):
+            values = np.roll(values, 2) ^ np.roll(values, -1)
+        assert_same(array, values)

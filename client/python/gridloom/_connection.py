@@ -87,7 +87,7 @@ class Connection:
     def free(self, name: str) -> None:
         self._stream.free(name)
 
-    def post(self, step: wire.Step) -> None:
+    def post(self, step: wire.Step | memoryview) -> None:
         """Queues a step that the service is known to accept."""
         with self.lock, self._interruptible():
             self._stream.post(step)

@@ -37,7 +37,7 @@ def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = 
         size = _CHUNK_BYTES // native.itemsize
         chunk: Any
         for chunk in np.nditer(source, flags, op_dtypes=[native], order="C", buffersize=size):
-            connection.post(wire.Step(data=chunk.tobytes()))
+            connection.post(np.ascontiguousarray(chunk).view(np.uint8).data)
     return result
 
 

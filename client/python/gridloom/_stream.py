@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 import queue
 import threading
@@ -21,6 +22,12 @@ _CHANNEL_OPTIONS = [
     ("grpc.keepalive_time_ms", 10_000),  # finds a frozen service
     ("grpc.http2.max_pings_without_data", 0),
 ]
+
+
+@functools.lru_cache(8)
+def _data_prefix(size: int) -> bytes:
+    """What precedes the bytes of a `data` step. Going through protobuf would copy them four times."""
+    return wire.Request(steps=[wire.Step(data=bytes(size))]).SerializeToString()[:-size]
 
 
 class Stream:
@@ -56,8 +63,12 @@ class Stream:
             self.close()
             raise _errors.ServiceLost(f"no service answers at {address}") from None
 
-    def post(self, step: wire.Step, ticket: int = 0) -> None:
-        request = wire.Request(steps=[step], ticket=ticket).SerializeToString()
+    def post(self, step: wire.Step | memoryview, ticket: int = 0) -> None:
+        """Bytes stand for a `data` step."""
+        if isinstance(step, memoryview):
+            request = _data_prefix(step.nbytes) + step
+        else:
+            request = wire.Request(steps=[step], ticket=ticket).SerializeToString()
         with self._room:
             while self._unsent_bytes > _MAX_UNSENT_BYTES and not self._lost:
                 self._room.wait()

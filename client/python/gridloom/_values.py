@@ -108,12 +108,11 @@ def _position(value: Any) -> int:
     )
 
 
-def set_slice(target: wire.Slice, value: slice) -> Hashable:
+def set_slice(target: wire.Slice, value: slice) -> None:
     target.SetInParent()
     for field in ("start", "stop", "step"):
         if (bound := getattr(value, field)) is not None:
             setattr(target, field, _position(bound))
-    return target.SerializeToString()
 
 
 def set_subscript(target: wire.Subscript, value: Any) -> None:

@@ -90,6 +90,19 @@ TEST_F(Nvrtc, CompilesChainsOfEachNumberOfAxesIntoRegisters) {
   expect_all_to_compile(cases.size());
 }
 
+TEST_F(Nvrtc, CompilesAChainThatEndsInSums) {
+  session.planner.tuning().depth = 2;
+  const Array u = session.zeros("u", "float32", {9000, 9000});
+  const Array sum = session.zeros("sum", "float64", {}),
+              peak = session.zeros("peak", "float32", {});
+  session.launch(heat_source, {u, u});
+  session.launch(
+      "void f(Near<float, 1, 1> u, Sum<double> s, Max<float> m) { s.add(u(1, 0)); m.add(u(0, 1)); "
+      "}",
+      {u, sum, peak});
+  expect_all_to_compile(1);
+}
+
 TEST_F(Nvrtc, AProbeTellsWhatAKernelCanDo) {
   const auto traits = [&](const std::string& body) {
     const KernelSource source{"f", "void f(Near<int, 2, 2, 2> u, int& y) {" + body + "}"};

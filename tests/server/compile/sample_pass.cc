@@ -1,6 +1,7 @@
 // A pass as the daemon generates them. Building it puts the kernels' headers before the compiler's
 // warnings and the linter, which never see what is compiled at run time.
 #include "kernels/cpu/sweep.h"
+#include "kernels/pass/window.h"
 #include "kernels/prelude.h"
 
 namespace {

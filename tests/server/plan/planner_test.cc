@@ -81,6 +81,19 @@ TEST(Planner, ExchangesOneDeepHaloForAllTheStepsOfAPass) {
   EXPECT_EQ(halo.bytes, 2 * 8 * 100 * 4);
 }
 
+TEST(Planner, SendsAHaloWhileTheInteriorAndIndependentWorkRun) {
+  Rehearsal session({2});
+  const Array u = session.zeros("u", "float32", {200, 100}),
+              v = session.zeros("v", "float32", {300, 50});
+  session.launch(heat_source, {u, u});
+  session.launch(heat_source, {v, v});
+  session.launch(heat_source, {v, v});
+  const std::vector<Pass> passes = session.passes();
+  EXPECT_TRUE(passes.at(0).overlaps);
+  EXPECT_EQ(passes.at(0).halos_ahead.at(0).buffer, v.buffer());
+  EXPECT_TRUE(passes.at(1).halos_ahead.empty());
+}
+
 TEST(Planner, SaysWhyStepsDoNotShareAPass) {
   Rehearsal session({1});
   session.planner.tuning().depth = 8;

@@ -65,6 +65,21 @@ TEST_P(TransportContract, MessagesToOnePeerArriveInOrderAtAnySize) {
   }
 }
 
+TEST_P(TransportContract, SeveralExchangesCanBeUnderWayAndEndInAnyOrder) {
+  constexpr Int n = 1 << 20;
+  const std::string mine = letters('a', me, n) + letters('A', me, n);
+  const std::string after = on_device(mine + std::string(2 * n, '?'), [&](char* data) {
+    const auto start = [&](Int part) {
+      return transport->start(std::array{Message{right, data + part * n, n}},
+                              std::array{Message{left, data + (2 + part) * n, n}}, false);
+    };
+    const Transport::Finish first = start(0), second = start(1);
+    second();
+    first();
+  });
+  EXPECT_TRUE(after == mine + letters('a', left, n) + letters('A', left, n));
+}
+
 TEST_P(TransportContract, AllGatherPutsEachWorkersBytesInItsSlot) {
   std::string before, expected;
   for (int worker = 0; worker < workers; ++worker) {

@@ -1,0 +1,57 @@
+// A pass compiled to a CUBIN, and loaded into the current context.
+#pragma once
+
+#include "server/core/file.h"
+#include "server/device/cuda_module.h"
+
+namespace gridloomd {
+
+class CudaPass : public Module {
+ public:
+  CudaPass(const std::filesystem::path& binary, const std::string& entry, const Form& form,
+           const CudaHost& host, unsigned threads, unsigned shared_bytes, bool may_start_early)
+      : queue_(host.queue), accumulates_(form.partial_size > 0) {
+    check(driver().load_module(&module_, read_file(binary).data()));
+    run_ = {function(entry), 0, threads, shared_bytes, may_start_early && host.architecture >= 90};
+    fold_ = {function(entry + "_fold"), 1, abi::threads_per_block};
+    check(driver().set_attribute(run_.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                 int(shared_bytes)));
+    check(driver().blocks_per_multiprocessor(&resident_blocks_, run_.function, int(threads),
+                                             shared_bytes));
+    resident_blocks_ *= host.multiprocessors;
+  }
+  CudaPass(const CudaPass&) = delete;
+  ~CudaPass() override {
+    queue_.forget_batches();
+    driver().unload_module(module_);
+  }
+
+  int max_partials() const override { return resident_blocks_; }
+  void fold(Arguments& arguments) override { queue_.launch(fold_, arguments.bytes()); }
+
+ protected:
+  int resident_blocks() const { return resident_blocks_; }
+
+  // With accumulators, few blocks take many tiles each, so that there are few partial results.
+  int launch(Arguments& arguments) {
+    const unsigned tiles = arguments.header().tile_count;
+    run_.blocks = accumulates_ ? std::min<unsigned>(tiles, resident_blocks_) : tiles;
+    queue_.launch(run_, arguments.bytes());
+    return 0;
+  }
+
+ private:
+  CUfunction function(const std::string& name) const {
+    CUfunction found = nullptr;
+    check(driver().get_function(&found, module_, name.c_str()));
+    return found;
+  }
+
+  CudaQueue& queue_;
+  bool accumulates_;
+  CUmodule module_ = nullptr;
+  CudaQueue::Kernel run_{}, fold_{};
+  int resident_blocks_ = 0;
+};
+
+}  // namespace gridloomd
