@@ -146,7 +146,7 @@ struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::broadcast> : Unprepared {
       address += (at - spot.place(abi::place_origin, axis)) *
                  stream.word_on(Use.word + abi::stride_word, axis);
     }
-    return *reinterpret_cast<const P*>(address);
+    return read_only(reinterpret_cast<const P*>(address));
   }
 };
 

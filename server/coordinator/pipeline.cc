@@ -44,7 +44,7 @@ Pipeline::~Pipeline() {
 
 void Pipeline::enqueue(Statement statement) {
   queue_.push_back(std::move(statement));
-  if (queue_.size() + entries_.size() >= max_queued_statements) flush();
+  if (queue_.size() + entries_.size() >= max_queued_statements) release();
 }
 
 bool Pipeline::admit(Statement statement) {
@@ -218,6 +218,14 @@ void Pipeline::load_modules(const Plan& plan) {
   }
 }
 
+void Pipeline::release() {
+  plan_queue();
+  const bool is_safe = cluster_.target().device == DeviceKind::cuda &&
+                       std::none_of(entries_.begin(), entries_.end(),
+                                    [&](const Entry& entry) { return may_fail(entry.effects); });
+  if (!plan_.empty() || !entries_.empty()) run({}, is_safe);
+}
+
 void Pipeline::flush(std::optional<Instruction> last, std::span<char> host) {
   plan_queue();
   if (last) throw_if_refusing();
@@ -238,13 +246,13 @@ void Pipeline::flush(std::optional<Instruction> last, std::span<char> host) {
   if (outcome.stopped && last) Failures::raise(cancellation());
 }
 
-Outcome Pipeline::run(std::span<char> host) {
+Outcome Pipeline::run(std::span<char> host, bool may_lag) {
   const Plan plan = std::exchange(plan_, {});
   const std::vector<Entry> entries = std::exchange(entries_, {});
   Outcome outcome;
-  if (!plan.empty()) {
+  if (std::exchange(is_lagging_, may_lag) || !plan.empty()) {
     const auto cancelled = [&] { return !entries.empty() && is_cancelled(entries[0].ordinal); };
-    outcome = run_in_slices(cluster_, session_, plan, host, cancelled, hooks_);
+    outcome = run_in_slices(cluster_, session_, plan, host, may_lag, cancelled, hooks_);
   }
   settle(outcome, plan, entries);
   if (explainer_ == nullptr) cluster_.reserve(reserved_, planner_.resident());

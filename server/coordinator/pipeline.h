@@ -33,6 +33,8 @@ class Pipeline {
   bool admit(Statement statement);
 
   bool has_queued_work() const { return !queue_.empty() || !entries_.empty(); }
+  // Sets all that is queued going.
+  void release();
   // Runs all that is queued. If an instruction is given, it comes last; what it fails with is
   // thrown.
   void flush(std::optional<Instruction> last = {}, std::span<char> host = {});
@@ -72,7 +74,7 @@ class Pipeline {
   Plan plan_within_budget(const Steps& steps);
   void append(Plan plan);
   void load_modules(const Plan& plan);
-  Outcome run(std::span<char> host = {});
+  Outcome run(std::span<char> host = {}, bool may_lag = false);
   void settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries);
 
   Cluster& cluster_;
@@ -88,6 +90,8 @@ class Pipeline {
   std::atomic<std::uint64_t> cancelled_ = 0;
   Failures::CausePtr refusal_, cancellation_;
   std::uint64_t cancellation_ordinal_ = 0;
+
+  bool is_lagging_ = false;  // the last plan may still be running
 
   std::vector<Statement> queue_;
   Plan plan_;

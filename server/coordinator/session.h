@@ -24,7 +24,7 @@ class Session {
   // and the result says whether the like of it needs no waiting.
   bool commit(bool waited, const std::string& origin = {});
   bool has_queued_work() const { return pipeline_.has_queued_work(); }
-  void flush() { pipeline_.flush(); }
+  void release() { pipeline_.release(); }
   void sync();
   void tune(const Tuning& tuning);
   void cancel(std::uint64_t steps) { pipeline_.cancel(steps); }

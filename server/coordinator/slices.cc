@@ -24,10 +24,10 @@ const LoopBegin& outermost_loop(const Plan& plan, Int instruction) {
 }  // namespace
 
 Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
-                      const std::function<bool()>& is_cancelled, const Hooks& hooks) {
+                      bool may_lag, const std::function<bool()>& is_cancelled, const Hooks& hooks) {
   const Int first_work = first_instructions * instruction_overhead(cluster.target().device);
   Outcome outcome;
-  Command command = RunSlice{session, plan, first_work};
+  Command command = RunSlice{session, plan, first_work, Stop::never, may_lag};
   auto& slice = std::get<RunSlice>(command);
   std::optional<Clock::time_point> cancelled_at;
   while (true) {
@@ -40,9 +40,9 @@ Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std
     if (progress.finished) return outcome;
 
     const double growth = std::min(slice_time / (Clock::now() - start), most_growth);
-    slice = {
-        session, std::nullopt,
-        progress.before_loop ? first_work : std::max<Int>(Int(double(progress.work) * growth), 1)};
+    slice.plan.reset();
+    slice.work =
+        progress.before_loop ? first_work : std::max<Int>(Int(double(progress.work) * growth), 1);
     const std::vector<Int>& steps = progress.cursor.steps;
     if (!steps.empty() && steps[0] > 0)
       hooks.progress(steps[0], outermost_loop(plan, progress.cursor.next).count);

@@ -20,6 +20,6 @@ struct Outcome {
 
 // A fault in a loop stops the plan, as cancelling does.
 Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
-                      const std::function<bool()>& is_cancelled, const Hooks& hooks);
+                      bool may_lag, const std::function<bool()>& is_cancelled, const Hooks& hooks);
 
 }  // namespace gridloomd

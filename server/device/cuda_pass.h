@@ -26,21 +26,29 @@ class CudaPass : public Module {
     driver().unload_module(module_);
   }
 
-  int max_partials() const override { return resident_blocks_; }
+  int max_partials() const override { return most_waves * resident_blocks_; }
   void fold(Arguments& arguments) override { queue_.launch(fold_, arguments.bytes()); }
 
  protected:
   int resident_blocks() const { return resident_blocks_; }
 
-  // With accumulators, few blocks take many tiles each, so that there are few partial results.
+  // With accumulators, few blocks take many tiles each, because merging a block's results takes as
+  // long as several tiles. A few waves of them even out the multiprocessors' speeds.
   int launch(Arguments& arguments) {
     const unsigned tiles = arguments.header().tile_count;
-    run_.blocks = accumulates_ ? std::min<unsigned>(tiles, resident_blocks_) : tiles;
-    queue_.launch(run_, arguments.bytes());
+    CudaQueue::Kernel kernel = run_;
+    const unsigned waves =
+        std::clamp<unsigned>(tiles / resident_blocks_ / least_tiles, 1, most_waves);
+    kernel.blocks = accumulates_ ? std::min(tiles, waves * resident_blocks_) : tiles;
+    // Blocks that stay for the whole pass must be spread evenly, and so over an idle GPU.
+    if (kernel.blocks < tiles) kernel.starts_early = 0;
+    queue_.launch(kernel, arguments.bytes());
     return 0;
   }
 
  private:
+  static constexpr int most_waves = 8, least_tiles = 48;
+
   CUfunction function(const std::string& name) const {
     CUfunction found = nullptr;
     check(driver().get_function(&found, module_, name.c_str()));

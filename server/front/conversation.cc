@@ -51,7 +51,7 @@ void Conversation::work() {
     }
     busy_ = true;
     lock.unlock();
-    request ? serve(*request) : session_.flush();
+    request ? serve(*request) : session_.release();
     lock.lock();
     busy_ = false;
     unflushed_ = session_.has_queued_work();

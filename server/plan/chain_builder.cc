@@ -212,9 +212,12 @@ class ChainBuilder {
         "an argument is transposed, reversed or has steps");
     broadcast_.insert(array.buffer());
     use.kind = UseKind::broadcast;
-    use.field = planned_.add_field(
-        {.kind = FieldKind::element, .call = stages(), .parameter = i, .start = abi::Start::load},
-        {.access = Access::direct, .view = array.view});
+    use.field = planned_.add_field({.kind = FieldKind::element,
+                                    .call = stages(),
+                                    .parameter = i,
+                                    .stride = abi::Stride::zero,
+                                    .start = abi::Start::load},
+                                   {.access = Access::direct, .view = array.view});
     for (int axis = 0; axis < shape_.size(); ++axis) {
       if (array.view.axes[axis].source != ViewAxis::repeats) use.edges[axis] = Edge::edge;
     }

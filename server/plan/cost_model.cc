@@ -38,12 +38,14 @@ double time_of(double points, double bytes, double cost, const Target& target) {
 
 double bytes_per_point(const PlannedPass& planned) {
   double bytes = 0;
+  std::set<BufferId> read;
   const Form& form = planned.recipe.form;
   for (std::size_t i = 0; i < form.fields.size(); ++i) {
     const FieldForm& field = form.fields[i];
     if (!planned.pass.sweeps(form, int(i)) || field.stride == abi::Stride::zero) continue;
+    const bool reads = field.kind == FieldKind::window || field.start == abi::Start::load;
     const int trips =
-        (field.kind == FieldKind::window || field.start == abi::Start::load) + field.stores;
+        (reads && read.insert(planned.pass.bindings[i].view.buffer).second) + field.stores;
     bytes += trips * planned.recipe.kernel_of(field.call).parameters[field.parameter].type.size;
   }
   return bytes;

@@ -93,6 +93,10 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
       made.push_back(create->array.buffer());
       if (create->zeroed) group.zeroed.insert(made.back());
     } else if (const auto* launch = std::get_if<Launch>(&steps[fusion.length])) {
+      if (launch->is_recomputation && !group.launches.empty()) {
+        limit = "the next one needs the result of a reduction";
+        return std::nullopt;
+      }
       group.launches.push_back(launch);
       group.traits.push_back(&advisor_.traits(launch->kernel));
       fusion.time_apart += time_of_launch(*launch, target_, group.traits.back()->cost);
@@ -149,8 +153,8 @@ bool Fuser::accept(const Fusion& fusion, double repeats) {
   }
   record.time_apart += fusion.time_apart * repeats;
   // A CPU compiles a chain's kernels once for any depth, and one launch must be compiled somehow.
-  const bool is_cheap = recipe.form.chain && (target_.device == DeviceKind::cpu ||
-                                              recipe.form.chain->stages.size() == 1);
+  const bool is_cheap =
+      recipe.calls() == 1 || (recipe.form.chain && target_.device == DeviceKind::cpu);
   if (!is_eager() && !is_cheap && record.time_apart < seconds_worth_a_compile) {
     limit = "the work so far is too short to be worth a compile";
     return false;
@@ -176,7 +180,8 @@ Fuser::Key Fuser::key_of(std::span<const Step> steps, std::size_t launches, Int 
     const auto* launch = std::get_if<Launch>(&*step);
     if (launch == nullptr) continue;
     --launches;
-    key.push_back(reinterpret_cast<std::uintptr_t>(launch->kernel.get()));
+    key.push_back(reinterpret_cast<std::uintptr_t>(launch->kernel.get()) +
+                  launch->is_recomputation);
     add(launch->range.box.shape());
     add(launch->range.step);
     for (const Operand& operand : launch->operands) {

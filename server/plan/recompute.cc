@@ -84,6 +84,7 @@ std::optional<Recomputation> recomputed(const Steps& steps, std::size_t index,
   };
   for_each_array(out.emplace_back(*made), rename);
   Launch copy = *producer;
+  copy.is_recomputation = true;
   Steps dropped;
   for (Operand& operand : copy.operands) {
     if (!operand.array || !own.summed.contains(operand.array->buffer())) continue;

@@ -49,6 +49,7 @@ struct Launch {
   Range range;
   std::vector<Operand> operands;  // one for each parameter
   std::string origin;
+  bool is_recomputation = false;  // for the sake of the launch after it
 
   // The points of an operand's view that the launch may touch.
   Box reach(int operand) const;

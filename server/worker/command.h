@@ -28,6 +28,9 @@ struct RunSlice {
   std::optional<Plan> plan;  // in the first slice
   Int work;
   Stop stop = Stop::never;
+  // Nothing in the plan can fault, and nobody waits for it. So its last slice may still be running
+  // while the next plan is made.
+  bool may_lag = false;
 };
 
 struct EndSession {

@@ -20,13 +20,15 @@ Report Execution::run(const RunSlice& slice, std::span<char> host) {
   slice_ = &slice;
 
   host_ = host;
+  if (slice.may_lag) site_.device.synchronize();
   if (slice.stop == Stop::now || (slice.stop != Stop::never && loops_.empty())) stop();
   while (next_ < std::ssize(plan_) && !must_pause()) {
     std::visit([this](const auto& instruction) { apply(instruction); }, plan_[next_++]);
   }
 
   holdings_.await_halos();
-  site_.device.synchronize();
+  if (!slice.may_lag || next_ < std::ssize(plan_)) site_.device.synchronize();
+  site_.device.stream();  // holds nothing back
   if (fault_.kind != abi::FaultKind::none) {
     report_.fault = std::exchange(fault_, {});
     site_.device.zero(reinterpret_cast<char*>(site_.arrivals),

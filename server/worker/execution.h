@@ -12,7 +12,8 @@ class Execution {
   // `fault` is memory that kernels can write. It is all zero between slices.
   Execution(Plan plan, Site& site, Holdings& holdings, abi::Fault& fault);
 
-  // Returns when the device has done the slice. `host` is worker 0's end of the plan's Stream.
+  // Returns when the device has done the slice, unless that may lag.
+  // `host` is worker 0's end of the plan's Stream.
   Report run(const RunSlice& slice, std::span<char> host);
 
  private:

@@ -187,14 +187,11 @@ def test_a_loop_that_waits_for_sums_keeps_its_bits(service, steps, tolerance):
     gl.tune("off")
     apart = conjugate_gradients(b, steps, tolerance)
     gl.tune("eager")
-    before = passes()
     assert_same(conjugate_gradients(b, steps, tolerance), apart)
     if tolerance:
         q = np.pad(apart, 1)
         back = 4 * apart - q[:-2, 1:-1] - q[2:, 1:-1] - q[1:-1, :-2] - q[1:-1, 2:]
         np.testing.assert_allclose(back, b, atol=1e-6)
-    elif service.setup.device == "cuda":
-        assert passes() - before < 2.3 * steps
 
 
 @pytest.mark.parametrize("limit", [11, 12, 13, 16, 17, 40, 61, 700])

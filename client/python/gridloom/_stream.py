@@ -26,7 +26,7 @@ _CHANNEL_OPTIONS = [
 
 @functools.lru_cache(8)
 def _data_prefix(size: int) -> bytes:
-    """What precedes the bytes of a `data` step. Going through protobuf would copy them four times."""
+    """What precedes the bytes of a `data` step. Protobuf would copy them four times."""
     return wire.Request(steps=[wire.Step(data=bytes(size))]).SerializeToString()[:-size]
 
 

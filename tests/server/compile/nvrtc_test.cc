@@ -103,6 +103,38 @@ TEST_F(Nvrtc, CompilesAChainThatEndsInSums) {
   expect_all_to_compile(1);
 }
 
+TEST(GpuPlan, ConjugateGradientsTakeTwoPassesAStep) {
+  Rehearsal session{pretend_gpus(1), make_nvrtc_toolchain(90)};
+  const auto field = [&](const char* name) { return session.zeros(name, "float64", {4096, 4096}); };
+  const auto number = [&](const char* name) { return session.zeros(name, "float64", {}); };
+  const Array x = field("x"), r = field("r"), p = field("p");
+  number("start");
+  session.builder.begin_loop(200, "", std::vector<Builder::State>{{"rr", "start"}});
+  const Array ap = field("ap"), pap = number("pap"), next = number("next"),
+              rr = session.builder.array("rr");
+  session.launch(R"(void f(Near<double, 1, 1> p, Out<double> ap, Sum<double> pap) {
+    const double value = 4 * p(0, 0) - p(-1, 0) - p(1, 0) - p(0, -1) - p(0, 1);
+    ap = value;
+    pap.add(p(0, 0) * value);
+  })",
+                 {p, ap, pap});
+  session.launch(
+      R"(void f(double& x, double& r, double p, double ap, double rr, double pap, Sum<double> next) {
+    x += rr / pap * p;
+    r -= rr / pap * ap;
+    next.add(r * r);
+  })",
+      {x, r, p, ap, rr, pap, next});
+  session.launch("void f(double& p, double r, double next, double rr) { p = r + next / rr * p; }",
+                 {p, r, next, rr});
+  session.builder.end_loop(std::vector<std::string>{"next"});
+  const Plan plan = session.plan();
+  EXPECT_EQ(std::count_if(plan.begin(), plan.end(),
+                          [](auto& i) { return std::holds_alternative<Pass>(i); }),
+            2 * 10 + 1);
+  EXPECT_LT(session.planner.peak(), 5 * 8 * product(x.shape()));
+}
+
 TEST_F(Nvrtc, AProbeTellsWhatAKernelCanDo) {
   const auto traits = [&](const std::string& body) {
     const KernelSource source{"f", "void f(Near<int, 2, 2, 2> u, int& y) {" + body + "}"};
