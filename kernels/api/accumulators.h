@@ -10,6 +10,8 @@
 #pragma once
 
 #include "kernels/api/binned_sum.h"
+#include "kernels/api/exact_sum.h"
+#include "kernels/api/halve.h"
 #include "kernels/std/complex.h"
 #include "kernels/std/limits.h"
 
@@ -31,24 +33,17 @@ class Folded {
 
   template <int N>
   GRIDLOOM_INLINE void add(T (&terms)[N]) {
-    value_ = Op{}(value_, halve<N>(terms));
+    value_ = Op{}(value_, halve<N>(terms, Op{}));
   }
   GRIDLOOM_INLINE void merge(Folded other) { value_ = Op{}(value_, other.value_); }
   T result() const { return value_; }
 
  private:
-  template <int N>
-  static GRIDLOOM_INLINE T halve(T* terms) {
-    if constexpr (N == 1) {
-      return terms[0];
-    } else {
-      for (int i = 0; i < N / 2; ++i) terms[i] = Op{}(terms[i], terms[i + (N + 1) / 2]);
-      return halve<(N + 1) / 2>(terms);
-    }
-  }
-
   T value_ = neutral();
 };
+
+template <Floating T>
+using RealSum = typename Choose<same<T, float>, ExactSum, BinnedSum>::type;
 
 template <Floating T>
 class ComplexSum {
@@ -72,7 +67,7 @@ class ComplexSum {
   std::complex<T> result() const { return {real_.result(), imag_.result()}; }
 
  private:
-  BinnedSum<T> real_, imag_;
+  RealSum<T> real_, imag_;
 };
 
 template <class T>
@@ -121,7 +116,7 @@ struct SumOf {
 };
 template <Floating T>
 struct SumOf<T> {
-  using type = BinnedSum<T>;
+  using type = RealSum<T>;
 };
 template <Floating T>
 struct SumOf<std::complex<T>> {

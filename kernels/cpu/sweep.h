@@ -39,7 +39,7 @@ class Sweep {
   }
 
   static constexpr int batch = 256;
-  static constexpr int line_bytes = 64, read_ahead_bytes = 4096, least_aligned_points = 128;
+  static constexpr int line_bytes = 64, read_ahead_bytes = 8192, least_aligned_points = 128;
   static constexpr int inner = Pass::inner;
   using Where = Position<Pass::axes>;
 

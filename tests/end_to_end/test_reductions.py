@@ -11,9 +11,9 @@ pytestmark = pytest.mark.usefixtures("connection")
 
 
 def binned_sum(values):
-    """The sum as docs/kernels.md defines it, in exact arithmetic."""
+    """The sum of doubles as docs/kernels.md defines it, in exact arithmetic."""
     info = np.finfo(values.dtype)
-    lowest, bins = info.minexp - info.nmant, 2 if values.dtype == np.float32 else 3
+    lowest, bins = info.minexp - info.nmant, 3
     top = max((math.frexp(float(abs(values).max()))[1] - lowest) // 48, bins - 1)
     total = Fraction(0)
     for value in values.tolist():
@@ -23,6 +23,10 @@ def binned_sum(values):
             part = round(rest / unit) * unit
             total, rest = total + part, rest - part
     return total
+
+
+def exact_sum(values):
+    return sum(map(Fraction, values.tolist()))
 
 
 def assert_rounds(result, exact):
@@ -44,15 +48,44 @@ def test_sum_min_and_max_take_every_type(dtype):
     np.testing.assert_allclose(total, values.sum(), rtol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_a_sum_is_the_rounded_binned_sum_in_any_order(dtype):
+@pytest.mark.parametrize("dtype, defined", [("float32", exact_sum), ("float64", binned_sum)])
+def test_a_sum_is_rounded_once_in_any_order(dtype, defined):
     rng, info = np.random.default_rng(5), np.finfo(dtype)
     for low, high in [(-3, 3), (-100, 100), (info.maxexp - 60, info.maxexp - 14), (-160, -140)]:
         values = np.ldexp(rng.standard_normal(700), rng.integers(low, high, 700)).astype(dtype)
         if high == 100:
             values = np.concatenate([values, -values[abs(values) > 1e15]])
         for ordered in (values, np.sort(abs(values)), rng.permutation(values)):
-            assert_rounds(gl.sum(gl.asarray(ordered)), binned_sum(ordered))
+            assert_rounds(gl.sum(gl.asarray(ordered)), defined(ordered))
+
+
+@pytest.mark.parametrize("spread", [0, 19, 20, 21, 22, 23, 26, 29, 30, 60, 120, 250])
+def test_float32_terms_that_cancel_leave_the_least_one_intact(spread):
+    rng = np.random.default_rng(spread)
+    for low in (-149, -140, -101 + spread // 30, -spread // 2, 104 - spread):
+        # Full mantissas of one sign make the most carries.
+        large = np.ldexp(2**24 - rng.integers(1, 4, 2047), min(low + spread, 104))
+        least = math.ldexp(2**23 + 1, low)
+        values = np.concatenate([large[:700], [least], large[700:], -large]).astype(np.float32)
+        for ordered in (values, -values[::-1], rng.permutation(values)):
+            assert float(gl.sum(gl.asarray(ordered))) == exact_sum(ordered)
+
+
+def test_float32_terms_of_every_magnitude_sum_exactly():
+    rng = np.random.default_rng(7)
+    terms = rng.integers(0, 0x7F800000, 20_000).astype(np.uint32).view(np.float32)
+    one_by_one = gl.Kernel("void f(float x, float y, Sum<float> s) { s.add(x), s.add(y); }", "f")
+    for limit in (1e-40, 1e-25, 1e-5, 1e10, 1e33):
+        opposites = np.where(terms > limit, -terms, 0)
+        values, total = np.concatenate([terms, rng.permutation(opposites)]), gl.zeros((), "float32")
+        one_by_one(gl.asarray(terms), gl.asarray(values[terms.size :]), total)
+        assert_rounds(total, exact_sum(values))
+        assert_same(gl.sum(gl.asarray(values)), np.asarray(total))
+
+
+def test_the_least_float32_breaks_a_tie():
+    for last, expected in [(0, 2**100), (2**-149, 2**100 + 2**77), (-(2**-149), 2**100)]:
+        assert float(gl.sum(gl.asarray([2.0**100, 2.0**76, last], gl.float32))) == expected
 
 
 def test_a_sum_of_ordinary_doubles_is_correctly_rounded():
@@ -64,8 +97,9 @@ def test_no_digits_are_lost_in_a_long_float32_sum():
     assert float(gl.sum(gl.full(1 << 25, 1, gl.float32))) / 2**25 == 1
 
 
-def test_sums_of_infinities_and_overflows_are_as_in_ieee():
-    big = np.finfo(np.float64).max
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sums_of_infinities_and_overflows_are_as_in_ieee(dtype):
+    big, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
     for values, expected in [
         ([1, np.inf, 2], np.inf),
         ([-np.inf, 1, -np.inf], -np.inf),
@@ -73,9 +107,11 @@ def test_sums_of_infinities_and_overflows_are_as_in_ieee():
         ([1, 2, np.nan], np.nan),
         ([big, big, 1], np.inf),
         ([big, big, -big], big),
-        ([5e-324, 5e-324], 1e-323),
+        ([tiny, tiny], 2 * tiny),
+        ([-big] * 3000 + [tiny], -np.inf),
+        ([big, tiny] * 1500 + [-np.inf], -np.inf),
     ]:
-        assert_same(gl.sum(gl.asarray(values, gl.float64)), np.float64(expected))
+        assert_same(gl.sum(gl.asarray(values, dtype)), dtype(expected))
 
 
 def test_nan_wins_wherever_it_lies():
