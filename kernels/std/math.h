@@ -72,6 +72,20 @@ GRIDLOOM_INLINE auto max(A a, B b) {
     return gridloom::greater<decltype(a + b)>(a, b);
   }
 }
+#elif !__USE_FAST_MATH__
+#include "kernels/cuda/short_math.h"
+
+// NVRTC's own cannot be defined again, so their names are redirected.
+#define GRIDLOOM_REPLACE(name)                                                            \
+  GRIDLOOM_INLINE float gridloom_##name##f(float x) { return gridloom::short_##name(x); } \
+  GRIDLOOM_INLINE float gridloom_##name(float x) { return gridloom::short_##name(x); }    \
+  GRIDLOOM_INLINE double gridloom_##name(double x) { return name(x); }
+GRIDLOOM_REPLACE(erf)
+GRIDLOOM_REPLACE(log)
+#define erf gridloom_erf
+#define erff gridloom_erff
+#define log gridloom_log
+#define logf gridloom_logf
 #endif
 
 // Integers, and mixed types, compute in double.
