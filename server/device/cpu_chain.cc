@@ -4,6 +4,7 @@
 
 #include "server/device/cpu_copy.h"
 #include "server/device/cpu_library.h"
+#include "server/device/cpu_rings.h"
 #include "server/device/strided.h"
 #include "server/plan/cache_tiles.h"
 
@@ -19,11 +20,12 @@ struct CompiledStage {
 class TileWorker {
  public:
   TileWorker(const Form& form, const Scratch& scratch, std::span<const CompiledStage> stages,
-             Arguments& given)
+             Int slab, Arguments& given)
       : form_(form),
         chain_(*form.chain),
         scratch_(scratch),
         stages_(stages),
+        slab_(slab),
         words_(given.words()),
         shape_(given.extent(chain_.axes())),
         places_(chain_.values.size()) {
@@ -32,8 +34,14 @@ class TileWorker {
 
   void run(const Box& tile) {
     tile_ = tile;
-    place_values();
-    for (int stage = 0; stage < std::ssize(stages_); ++stage) run_stage(stage);
+    const Box widest = chain_.halo.around(tile_, shape_);
+    fit_rings(widest);
+    Int most_lead = 0;
+    for (const Lead& lead : scratch_.leads) most_lead = std::max(most_lead, lead.written);
+    for (front_ = widest.low[0] - most_lead; front_ < widest.high[0]; front_ += slab_) {
+      place_values();
+      for (int stage = 0; stage < std::ssize(stages_); ++stage) run_stage(stage);
+    }
   }
 
  private:
@@ -45,37 +53,57 @@ class TileWorker {
             dims_at(words + abi::stride_word + (which == abi::write_word ? chain_.axes() : 0))};
   }
 
-  Box region_of(const ChainValue& value) const {
-    return Margin{value.need.below, value.need.above, chain_.halo.wraps}.around(tile_, shape_);
+  // The planes of `box` that this tick adds to a value.
+  Box slab_of(int value, Box box) const {
+    const Int first = front_ + scratch_.leads[value].written;
+    box.low[0] = std::max(box.low[0], first);
+    box.high[0] = std::min(box.high[0], first + slab_);
+    return box;
   }
 
-  void place_values() {
-    const Box widest = chain_.halo.around(tile_, shape_);
-    std::vector<Strided> buffers;
-    frames_.clear();
-    for (const int size : scratch_.element_sizes) {
-      const Frame& frame =
-          frames_.emplace_back(Frame::padded(widest, size, widest.low[widest.axes() - 1]));
-      buffers.push_back(Strided::of(reserve(buffers.size(), frame.bytes), frame));
-    }
-    for (std::size_t i = 0; i < places_.size(); ++i) {
-      const ChainValue& value = chain_.values[i];
-      places_[i] = scratch_.buffer_of[i] != absent ? buffers[scratch_.buffer_of[i]]
-                   : value.load != absent          ? array_of(value.load, abi::read_word)
-                                                   : array_of(value.store, abi::write_word);
-    }
+  Box region_of(int value) const {
+    const Margin& need = chain_.values[value].need;
+    return slab_of(value, Margin{need.below, need.above, chain_.halo.wraps}.around(tile_, shape_));
   }
 
   // Threads keep their scratch memory from pass to pass.
-  static char* reserve(std::size_t buffer, Int bytes) {
-    struct alignas(64) Line {
-      char bytes[64];
-    };
-    thread_local std::vector<std::vector<Line>> kept;
-    if (kept.size() <= buffer) kept.resize(buffer + 1);
-    const Int stagger = 11 * Int(buffer) % 64;
-    kept[buffer].resize(std::max<Int>(std::ssize(kept[buffer]), ceil_div(bytes, 64) + stagger));
-    return kept[buffer][stagger].bytes;
+  static Rings& rings() {
+    thread_local Rings kept;
+    return kept;
+  }
+
+  void fit_rings(const Box& widest) {
+    std::vector<Int> bytes;
+    bool goes_round = false;
+    frames_.clear();
+    for (const auto& [size, lead] : scratch_.buffers) {
+      const Frame& frame =
+          frames_.emplace_back(Frame::padded(widest, size, tile_.low[widest.axes() - 1]));
+      bytes.push_back(std::min(lead.planes(slab_), widest.extent(0)) * frame.strides[0]);
+      goes_round |= lead.planes(slab_) < widest.extent(0);
+    }
+    rings().fit(bytes, goes_round);
+  }
+
+  // A buffer's planes, from the oldest that is still live.
+  Strided live_part(int buffer) const {
+    const Frame& frame = frames_[buffer];
+    Dims oldest = frame.box.low;
+    oldest[0] = std::max(oldest[0], front_ + scratch_.buffers[buffer].lead.oldest);
+    // Buffers that started alike within a page would compete for the same sets of the cache.
+    const Int offset = frame.offset_of(oldest), stagger = 11 * 64 * Int{buffer};
+    Strided place = Strided::of(rings().at(buffer, offset + stagger), frame);
+    place.origin -= offset;
+    return place;
+  }
+
+  void place_values() {
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const ChainValue& value = chain_.values[i];
+      places_[i] = scratch_.buffer_of[i] != absent ? live_part(scratch_.buffer_of[i])
+                   : value.load != absent          ? array_of(value.load, abi::read_word)
+                                                   : array_of(value.store, abi::write_word);
+    }
   }
 
   void copy(const Strided& to, const Strided& from, const Box& points, int size) {
@@ -88,14 +116,15 @@ class TileWorker {
     const ChainStage& stage = chain_.stages[index];
     std::optional<Box> region;
     for (const ChainUse& use : stage.uses) {
-      if (use.result != absent) region = region_of(chain_.values[use.result]);
+      if (use.result != absent) region = region_of(use.result);
       if (use.value == absent) continue;
       const ChainValue& value = chain_.values[use.value];
       if (value.call != index || value.producer != absent || value.load != absent) continue;
       const Frame& frame = frames_[scratch_.buffer_of[use.value]];
-      std::memset(places_[use.value].at(frame.box.low), 0, frame.bytes - frame.lead);
+      const Box zeros = slab_of(use.value, frame.box);
+      std::memset(places_[use.value].at(zeros.low), 0, zeros.extent(0) * frame.strides[0]);
     }
-    if (!region) return;
+    if (!region || region->empty()) return;
 
     const abi::Word* const place = words_ + form_.fields[stage.place].word;
     const auto part = [&](int which) { return dims_at(place + which * chain_.axes()); };
@@ -115,7 +144,8 @@ class TileWorker {
       if (use.result == absent || scratch_.buffer_of[use.result] == absent) continue;
       const ChainValue& value = chain_.values[use.result];
       if (value.store != absent)
-        copy(array_of(value.store, abi::write_word), places_[use.result], tile_, value.size);
+        copy(array_of(value.store, abi::write_word), places_[use.result],
+             slab_of(use.result, tile_), value.size);
     }
   }
 
@@ -156,11 +186,13 @@ class TileWorker {
   const Chain& chain_;
   const Scratch& scratch_;
   std::span<const CompiledStage> stages_;
+  Int slab_;
   const abi::Word* words_;
   Dims shape_;
   std::vector<Arguments> arguments_;  // by stage
 
   Box tile_;
+  Int front_ = 0;                // the plane at which the last stages start in this tick
   std::vector<Strided> places_;  // by value
   std::vector<Frame> frames_;    // by scratch buffer
   std::vector<BoxCopy> copies_;
@@ -189,6 +221,7 @@ class CpuChain : public Module {
       const auto tiles = cut_for_cache(*form_.chain, own, arguments.extent(own.axes()),
                                        cache_bytes_, team_.size());
       extents_ = tiles ? tiles->extents : own.shape();
+      slab_ = tiles ? tiles->slab : 1;
       own_ = own;
     }
     Dims grid = extents_;
@@ -196,7 +229,7 @@ class CpuChain : public Module {
       grid[axis] = ceil_div(own.extent(axis), extents_[axis]);
     std::atomic<Int> next = 0;
     team_.run(static_cast<int>(std::min<Int>(team_.size(), product(grid))), [&](int) {
-      TileWorker worker(form_, scratch_, stages_, arguments);
+      TileWorker worker(form_, scratch_, stages_, slab_, arguments);
       for (Int index = next++; index < product(grid); index = next++) {
         Box tile = own;
         for (int axis = grid.size() - 1; axis >= 0; index /= grid[axis--]) {
@@ -218,6 +251,7 @@ class CpuChain : public Module {
   Int cache_bytes_;
   Box own_;
   Dims extents_;  // of its tiles
+  Int slab_ = 1;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
-// A chain on a CPU. Each thread takes a tile at a time through all the stages, in scratch buffers
-// that stay in its cache. Tiles overlap by what later stages need, so threads never wait for each
-// other, and every evaluation is on real values. The stages are ordinary compiled passes.
+// A chain on a CPU. Each thread streams a tile at a time through all the stages, in rings of planes
+// that stay in its cache: see plan/cache_tiles.h. Tiles overlap by what later stages need, so
+// threads never wait for each other, and every evaluation is on real values. The stages are
+// ordinary compiled passes.
 #pragma once
 
 #include "server/core/thread_team.h"

@@ -1,5 +1,8 @@
 #include "server/plan/cache_tiles.h"
 
+#include <cmath>
+#include <limits>
+
 #include "server/plan/group.h"
 
 namespace gridloomd {
@@ -7,6 +10,8 @@ namespace {
 
 // What starting a row, and starting a stage, cost in cells.
 constexpr double row_cells = 96, stage_cells = 2000;
+// A slab has enough cells to repay starting a stage, but leaves the cache room for many.
+constexpr double most_slab_cells = 32768, cache_bytes_per_slab_cell = 128;
 
 const Margin* need_of(const Chain& chain, const ChainStage& stage) {
   for (const ChainUse& use : stage.uses) {
@@ -15,17 +20,41 @@ const Margin* need_of(const Chain& chain, const ChainStage& stage) {
   return nullptr;
 }
 
+// From the last stage back. Leading by the reach below too lets a value's buffer be used again.
+std::vector<Lead> find_leads(const Chain& chain) {
+  std::vector<Lead> leads(chain.values.size(), {0, std::numeric_limits<Int>::max()});
+  for (auto stage = chain.stages.rbegin(); stage != chain.stages.rend(); ++stage) {
+    Int lead = 0;
+    for (const ChainUse& use : stage->uses) {
+      if (use.result != absent) lead = std::max(lead, leads[use.result].written);
+    }
+    for (const ChainUse& use : stage->uses) {
+      if (use.result != absent) leads[use.result].written = lead;
+      if (use.value == absent) continue;
+      Lead& read = leads[use.value];
+      read.written = std::max(read.written, lead + std::max(use.below[0], use.above[0]));
+      read.oldest = std::min(read.oldest, lead - use.below[0]);
+    }
+  }
+  for (Lead& lead : leads) lead.oldest = std::min(lead.oldest, lead.written);
+  return leads;
+}
+
 class TileSearch {
  public:
   TileSearch(const Chain& chain, const Box& own, const Dims& shape, Int cache_bytes, int threads)
-      : chain_(chain), own_(own), shape_(shape), threads_(threads), parts_(shape) {
-    Int cell_bytes = 0;
-    for (const int size : assign_scratch(chain).element_sizes) cell_bytes += size;
-    for (const ChainValue& value : chain.values) {
-      if (value.load != absent && reads_of(&value - chain.values.data()) > 2)
-        cell_bytes += value.size;
+      : chain_(chain),
+        own_(own),
+        shape_(shape),
+        cache_bytes_(double(cache_bytes)),
+        threads_(threads),
+        parts_(shape) {
+    const Scratch scratch = assign_scratch(chain);
+    cached_ = scratch.buffers;
+    for (std::size_t i = 0; i < chain.values.size(); ++i) {
+      if (chain.values[i].load != absent)
+        cached_.push_back({chain.values[i].size, scratch.leads[i]});
     }
-    most_cells_ = double(cache_bytes) / double(std::max<Int>(cell_bytes, 1));
   }
 
   // Tries ever more parts on each axis.
@@ -41,36 +70,34 @@ class TileSearch {
   std::optional<CacheTiles> best;
 
  private:
-  int reads_of(Int value) const {
-    int reads = 0;
-    for (const ChainStage& stage : chain_.stages) {
-      reads += std::any_of(stage.uses.begin(), stage.uses.end(),
-                           [&](const ChainUse& use) { return use.value == value; });
-    }
-    return reads;
+  // Of one tile and this margin, on average.
+  double extent(const Margin& margin, int axis) const {
+    const bool is_closed = own_.extent(axis) == shape_[axis] && !chain_.halo.wraps[axis];
+    const double sides = double(parts_[axis] - (is_closed ? 1 : 0)) / double(parts_[axis]);
+    return double(ceil_div(own_.extent(axis), parts_[axis])) +
+           sides * double(margin.below[axis] + margin.above[axis]);
   }
 
-  // Of one tile and this margin, on average.
   double cells(const Margin& margin, double row_allowance) const {
     double cells = 1;
-    for (int axis = 0; axis < shape_.size(); ++axis) {
-      const bool is_closed = own_.extent(axis) == shape_[axis] && !chain_.halo.wraps[axis];
-      const double sides = double(parts_[axis] - (is_closed ? 1 : 0)) / double(parts_[axis]);
-      cells *= double(ceil_div(own_.extent(axis), parts_[axis])) +
-               sides * double(margin.below[axis] + margin.above[axis]) +
-               (axis + 1 == shape_.size() ? row_allowance : 0);
-    }
+    for (int axis = 0; axis < shape_.size(); ++axis)
+      cells *= extent(margin, axis) + (axis + 1 == shape_.size() ? row_allowance : 0);
     return cells;
   }
 
   void judge() {
-    const double widest = cells(chain_.halo, 0);
-    if (widest > most_cells_) return;
+    const double widest = cells(chain_.halo, 0), planes = extent(chain_.halo, 0);
+    const double slab_cells = std::min(cache_bytes_ / cache_bytes_per_slab_cell, most_slab_cells);
+    const Int slab = Int(std::ceil(slab_cells * planes / widest));
+    double bytes = 0;
+    for (const auto& [element_size, lead] : cached_)
+      bytes += element_size * widest * std::min(double(lead.planes(slab)) / planes, 1.0);
+    if (bytes > cache_bytes_) return;
     const Int tiles = product(parts_);
-    CacheTiles tried{parts_, 0, widest * double(tiles) / double(own_.volume())};
+    CacheTiles tried{parts_, slab, 0, widest * double(tiles) / double(own_.volume())};
     for (const ChainStage& stage : chain_.stages) {
       if (const Margin* need = need_of(chain_, stage))
-        tried.cells += cells(*need, row_cells) + stage_cells;
+        tried.cells += cells(*need, row_cells) + stage_cells * std::ceil(planes / double(slab));
     }
     tried.cells *= double(round_up(tiles, threads_));
     if (best && best->cells <= tried.cells) return;
@@ -82,9 +109,10 @@ class TileSearch {
   const Chain& chain_;
   Box own_;
   Dims shape_;
+  double cache_bytes_;
   int threads_;
-  double most_cells_;
   Dims parts_;
+  std::vector<ScratchBuffer> cached_;  // and the inputs
 };
 
 }  // namespace
@@ -97,21 +125,25 @@ Scratch assign_scratch(const Chain& chain) {
       if (use.result != absent) last_use[use.result] = stage;
     }
   }
-  Scratch scratch{std::vector<int>(chain.values.size(), absent), {}};
+  Scratch scratch{find_leads(chain), std::vector<int>(chain.values.size(), absent), {}};
   std::vector<int> busy_until;
   for (std::size_t i = 0; i < chain.values.size(); ++i) {
     const ChainValue& value = chain.values[i];
     // A result that nobody needs beyond the tile goes straight to its array.
     if (value.load != absent || (value.store != absent && value.need.empty())) continue;
+    const Lead lead = scratch.leads[i];
+    const auto is_free = [&](std::size_t buffer) {
+      return busy_until[buffer] < value.call &&
+             scratch.buffers[buffer].element_size == value.size &&
+             lead.written <= scratch.buffers[buffer].lead.oldest;
+    };
     std::size_t buffer = 0;
-    while (buffer < busy_until.size() &&
-           (busy_until[buffer] >= value.call || scratch.element_sizes[buffer] != value.size)) {
-      ++buffer;
-    }
+    while (buffer < busy_until.size() && !is_free(buffer)) ++buffer;
     if (buffer == busy_until.size()) {
       busy_until.emplace_back();
-      scratch.element_sizes.push_back(value.size);
+      scratch.buffers.push_back({value.size, lead});
     }
+    scratch.buffers[buffer].lead.oldest = lead.oldest;
     busy_until[buffer] = last_use[i];
     scratch.buffer_of[i] = static_cast<int>(buffer);
   }
