@@ -38,7 +38,7 @@ class Sweep {
     });
   }
 
-  static constexpr int batch = 256;
+  static constexpr int batch = 256, rows_ahead = 2;
   static constexpr int line_bytes = 64, read_ahead_bytes = 8192, least_aligned_points = 128;
   static constexpr int inner = Pass::inner;
   using Where = Position<Pass::axes>;
@@ -75,10 +75,40 @@ class Sweep {
         return lesser(count, (greater(at - first, Int{0}) + step - 1) / step);
       };
       const Int begin = inside ? before(radius) : count, end = greater(begin, before(limit));
+      if constexpr (Pass::axes >= 3 && !Pass::stepped) {
+        where.at[inner] = first + begin;
+        fetch_leading_rows(typename Pass::FieldList{}, where, end - begin);
+      }
       row<true>(where, begin, end);
 #pragma GCC unroll 1
       for (int side = 0; side < 2; ++side) row<false>(where, side ? end : 0, side ? count : begin);
     }
+  }
+
+  // Of the planes that a Near reads, only the last is new to the cache. Its short rows come slowly
+  // among so many other reads, unless they are asked for ahead.
+  template <class P, int Word0, bool Narrow, abi::Edge... Edges>
+  GRIDLOOM_INLINE void fetch_leading_row(Window<P, Word0, abi::Stride::unit, Narrow, Edges...> near,
+                                         Where where, Int count) const {
+    using T = typename ElementOf<P>::type;
+    constexpr int planes = Pass::template axis_at<Pass::axes - 3>,
+                  rows = Pass::template axis_at<Pass::axes - 2>;
+    where.at[planes] += near.radius(planes);
+    where.at[rows] += rows_ahead;
+    const char* const read =
+        typename Pass::template Point<true>{header, words, where}
+            .template anchor_address<T, abi::Stride::unit>(Word0, abi::read_word);
+    prefetch(read, lesser<Int>(count * sizeof(T), read_ahead_bytes));
+  }
+  GRIDLOOM_INLINE void fetch_leading_row(auto, Where, Int) const {}
+  // Not by each(): g++ drops the call of a lambda that only prefetches.
+  template <class... F>
+  GRIDLOOM_INLINE void fetch_leading_rows(List<F...>, Where where, Int count) const {
+    (fetch_leading_row(F{}, where, count), ...);
+  }
+
+  static GRIDLOOM_INLINE void prefetch(const char* first, Int bytes) {
+    for (Int at = 0; at < bytes; at += line_bytes) __builtin_prefetch(first + at, 0, 3);
   }
 
   // Returns how many of these points to take now. Stores that straddle cache lines are slow, so a
@@ -93,9 +123,7 @@ class Sweep {
         if (const char* written = F::contiguous(point, abi::write_word))
           to_line = -Word(written) % line_bytes / size;
         const char* const read = F::contiguous(point, abi::read_word);
-        for (Int at = 0; Pass::partial_size > 0 && read && at < batch * size; at += line_bytes) {
-          __builtin_prefetch(read + read_ahead_bytes + at, 0, 3);
-        }
+        if (Pass::partial_size > 0 && read) prefetch(read + read_ahead_bytes, batch * size);
       }
     });
     return to_line > 0 && Pass::partial_size == 0 ? to_line : count;
