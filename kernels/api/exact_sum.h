@@ -38,7 +38,7 @@ class ExactSum {
   using Single = Format<float>;
   using Double = Format<double>;
   static constexpr int places = 7;  // enough for 2^59 of the largest float
-  static constexpr int lanes = 32;
+  static constexpr int lanes = 32;  // enough sums at once to fill a CPU's vector units
 
   // The exponents of the highest and lowest bits that some numbers can have.
   struct Span {
@@ -62,8 +62,9 @@ class ExactSum {
   // Returns whether it has added the terms without rounding. Beside an infinity or a NaN, which no
   // finite floats can give in a double, rounding does not matter.
   template <int N>
-  static GRIDLOOM_INLINE bool add_up(float (&terms)[N], double& sum) {
+  static GRIDLOOM_INLINE bool add_up(const float (&terms)[N], double& sum) {
 #ifdef __CUDACC_RTC__
+    // Sums that are rounded up and down agree only if both are exact.
     double below = sum = terms[0];
     GRIDLOOM_UNROLL
     for (int i = 1; i < N; ++i) {

@@ -9,7 +9,7 @@ import gridloom as gl
 pytestmark = pytest.mark.usefixtures("connection")
 
 
-@pytest.mark.parametrize("name, exact", [("erf", np.vectorize(math.erf)), ("log", np.log)])
+@pytest.mark.parametrize(("name", "exact"), [("erf", np.vectorize(math.erf)), ("log", np.log)])
 def test_float32_functions_that_a_gpu_replaces_are_accurate(name, exact):
     spread = np.arange(0, 1 << 32, 16411).astype(np.uint32).view(np.float32)
     specials = [0.0, -0.0, np.inf, -np.inf, np.nan, 1, 2**-149, -(2**-149), np.finfo("f4").max]

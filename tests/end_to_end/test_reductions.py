@@ -48,7 +48,7 @@ def test_sum_min_and_max_take_every_type(dtype):
     np.testing.assert_allclose(total, values.sum(), rtol=1e-5)
 
 
-@pytest.mark.parametrize("dtype, defined", [("float32", exact_sum), ("float64", binned_sum)])
+@pytest.mark.parametrize(("dtype", "defined"), [("float32", exact_sum), ("float64", binned_sum)])
 def test_a_sum_is_rounded_once_in_any_order(dtype, defined):
     rng, info = np.random.default_rng(5), np.finfo(dtype)
     for low, high in [(-3, 3), (-100, 100), (info.maxexp - 60, info.maxexp - 14), (-160, -140)]:
