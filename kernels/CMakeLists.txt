@@ -1,5 +1,5 @@
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     abi.h prelude.h builtins.cc api/*.h std/*.h pass/*.h cpu/*.h cuda/*.h)
+     abi.h prelude.h builtins.h algorithms/*.h api/*.h std/*.h pass/*.h cpu/*.h cuda/*.h)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded.cc
@@ -11,5 +11,7 @@ add_custom_command(
 add_library(gridloom_kernels STATIC embedded.cc)
 target_include_directories(gridloom_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 if(GRIDLOOM_CUDA)
-  target_sources(gridloom_kernels PRIVATE copy_boxes.cu)
+  file(GLOB static CONFIGURE_DEPENDS static/*.cu)
+  target_sources(gridloom_kernels PRIVATE ${static})
+  target_compile_options(gridloom_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
 endif()

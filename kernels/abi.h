@@ -10,6 +10,7 @@ using Int = long long;
 inline constexpr int max_axes = 6;
 inline constexpr int max_parameters = 64;
 inline constexpr int max_record_fields = 64;
+inline constexpr int max_group_points = 1024;
 
 enum class Scalar : unsigned char {
   boolean,
@@ -30,15 +31,33 @@ enum class Scalar : unsigned char {
 
 // ---- What the compiler reports about a kernel ----
 
-enum class Role : int { unsupported, value, update, out, index, near, accumulator };
+enum class Role : int {
+  unsupported,
+  value,
+  update,
+  out,
+  index,
+  near,
+  accumulator,
+  row,
+  constant_row,
+  whole,
+  scatter,
+  random,
+  group,
+  shared,
+  result,  // of a routine, which assigns all of it
+};
 
 struct Parameter {
   Role role;
   Scalar scalar;
   int size;
-  int axes;  // of Index and Near
+  int axes;  // of Index, Near, Whole, Scatter and Group
   int radius[max_axes];
-  int state_size;   // of an accumulator's partial result
+  int state_size;   // of an accumulator's partial result, or of a Scatter's cell
+  bool surveys;     // whether that cell must see all updates before it takes any
+  bool is_ordered;  // whether it depends on their order
   int field_count;  // of a record; 0 if it is not made of real numbers alone
   Scalar fields[max_record_fields];
 };
@@ -79,6 +98,8 @@ struct Loops {
   int march;            // GPU: the axis along which a thread takes several points
   int unroll;           // GPU: how many
   int pack;             // GPU: how many of them lie side by side, if Header::packed
+  int block[max_axes];  // the shape of a group
+  int group_bytes;      // of its Shared parameters
 };
 
 // An array takes these words of a pass's arguments, from its field's first.
@@ -87,6 +108,37 @@ inline constexpr int write_word = 1;  // and to write
 // Then one stride per axis, in bytes, for reading; then as many for writing, or Near's constant.
 inline constexpr int stride_word = 2;
 inline constexpr int scalar_words = 2;
+
+// Row and Whole have strides for their own axes. Then come their extents, and their footprint's low
+// and high ends. With an index array, these follow, from slots_word.
+enum : int { slots_word, ghosts_word, own_low_word, own_high_word, slot_stride_word };
+
+struct IndexedShape {
+  struct Axis {
+    bool bounded;  // by a footprint
+    int follows;
+    Int scale, divisor;
+  } axes[max_axes];
+  bool unit, aligned;  // its last axis is contiguous, and starts 16 bytes
+  int length;          // of a short row, or 0
+  int extent_word;     // of the first array of its shape, or -1 if that is the range's
+  bool has_ghosts;
+};
+
+// A Scatter's cells have one more axis, for copies. After their strides come the array's extents,
+// and then the number of copies or, to post updates, the grid of their owners.
+enum class ScatterMode : int { ignore, survey, add, post };
+// An assignment's order has the point's position above this many bits of its own.
+inline constexpr int assignment_bits = 20;
+
+// An axis is cut into `parts` nearly equal ones. Where part `i` starts, and which holds a position.
+constexpr Int part_start(Int extent, Int parts, Int i) {
+  return i * (extent / parts) + (i < extent % parts ? i : extent % parts);
+}
+constexpr Int part_at(Int extent, Int parts, Int position) {
+  const Int size = extent / parts, longer = extent % parts;
+  return position < longer * (size + 1) ? position / (size + 1) : (position - longer) / size;
+}
 
 // Each accumulator's state starts at a multiple of this within a partial result.
 inline constexpr int state_alignment = 16;
@@ -122,7 +174,17 @@ struct ValueShape {
   int fill_word;
 };
 
-enum class UseKind : int { constant, index, broadcast, point, window, update, out, accumulate };
+enum class UseKind : int {
+  constant,
+  index,
+  broadcast,
+  point,
+  window,
+  update,
+  out,
+  accumulate,
+  random
+};
 
 struct UseShape {
   UseKind kind;
@@ -160,7 +222,7 @@ struct Tiling {
   int tiles;
 };
 
-enum class FaultKind : int { none, offset, axis, assertion, division, trap };
+enum class FaultKind : int { none, offset, index, footprint, axis, assertion, division, trap };
 
 // The first thing that went wrong. Whoever changes `kind` from none fills in the rest.
 struct Fault {
@@ -169,7 +231,9 @@ struct Fault {
   int parameter;
   int line;
   Word tag;  // Header::tag of the pass
+  int axes;  // of the next two, for a bad index
   Int index[max_axes];
+  Int extent[max_axes];
   Int point[max_axes];
   char text[136];
 };
@@ -180,13 +244,19 @@ struct Header {
   Int count[max_axes];
   Int step[max_axes];
   Int extent[max_axes];
+  // With a Group, those are the groups' first points, and the last groups are cut short here.
+  Int stop[max_axes];
+
   // GPU: a block is 2^thread_bits threads wide on each axis, and there are `tiles` of them.
   int thread_bits[max_axes];
   unsigned tiles[max_axes];
   unsigned tile_count;
   bool packed;  // GPU: every array may be reached 16 bytes at a time
   Tiling tiling[stream_axes];
-  bool silent;  // another worker does the same points, and it alone prints
+  bool echoes;      // another worker does the same points, and it alone scatters
+  bool silent;      // it does not print
+  int part, parts;  // CPU: this thread's share of the box, or a routine's task
+  int phase;        // of a routine
   Fault* fault;
   Word tag;
   // A pass writes one partial result per thread (CPU) or block (GPU) here. A fold merges
@@ -197,8 +267,16 @@ struct Header {
   char* merged;
   int partial_count;
   unsigned* arrivals;  // GPU: counts the blocks that are done, and is 0 between passes
+  // A Scatter that posts: for each thread (CPU) or block (GPU) and each owner, its next place in
+  // the outbox. With no outbox, they only count.
+  char* cursors;
+  char* outbox;
+
   // CPU: leaves the pass after a fault.
   void (*abandon)();
+  // CPU: calls body(state, member) for each member of a group, as fibers that switch at barrier().
+  void (*run_fibers)(int members, void* state, void (*body)(void*, int));
+  void (*barrier)();
 };
 
 template <int Words>

@@ -9,6 +9,9 @@
 #include "kernels/std/debugging.h"
 #include "kernels/std/utility.h"
 
+using gridloom::Assign, gridloom::Maximum, gridloom::Minimum, gridloom::Plus, gridloom::Times;
+using gridloom::Group, gridloom::Random, gridloom::Row, gridloom::Scatter, gridloom::Shared,
+    gridloom::Whole;
 using gridloom::Index;
 using gridloom::Max;
 using gridloom::Min;

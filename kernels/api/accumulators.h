@@ -71,9 +71,15 @@ class ComplexSum {
 };
 
 template <class T>
-struct Plus {
+struct Adding {
   static GRIDLOOM_INLINE T identity() { return T{}; }
   GRIDLOOM_INLINE T operator()(T a, T b) const { return a + b; }
+};
+
+template <class T>
+struct Multiplying {
+  static GRIDLOOM_INLINE T identity() { return T(1); }
+  GRIDLOOM_INLINE T operator()(T a, T b) const { return a * b; }
 };
 
 // NaN wins, as in NumPy. So that the order never matters, -0 is below +0 and all NaNs become one.
@@ -112,7 +118,7 @@ struct Extreme<std::complex<T>, Least> {
 
 template <class T>
 struct SumOf {
-  using type = Folded<T, Plus<T>>;
+  using type = Folded<T, Adding<T>>;
 };
 template <Floating T>
 struct SumOf<T> {
@@ -122,6 +128,40 @@ template <Floating T>
 struct SumOf<std::complex<T>> {
   using type = ComplexSum<T>;
 };
+
+// The built-in operators, for any element type.
+struct Plus {};
+struct Times {};
+struct Minimum {};
+struct Maximum {};
+
+template <class T, class Op>
+struct OperatorFor {
+  using type = Op;
+};
+template <class T>
+struct OperatorFor<T, Plus> {
+  using type = Adding<T>;
+};
+template <class T>
+struct OperatorFor<T, Times> {
+  using type = Multiplying<T>;
+};
+template <class T>
+struct OperatorFor<T, Minimum> {
+  using type = Extreme<T, true>;
+};
+template <class T>
+struct OperatorFor<T, Maximum> {
+  using type = Extreme<T, false>;
+};
+
+template <class T, class Op>
+struct TotalFor {
+  using type = Folded<T, typename OperatorFor<T, Op>::type>;
+};
+template <class T>
+struct TotalFor<T, Plus> : SumOf<T> {};
 
 // What one point has added so far.
 template <class T>
@@ -145,12 +185,18 @@ struct Accumulator {
 };
 
 template <class T, class Op>
-using Reduce = Accumulator<T, Folded<T, Op>>;
+using Reduce = Accumulator<T, typename TotalFor<T, Op>::type>;
 template <class T>
-using Sum = Accumulator<T, typename SumOf<T>::type>;
+using Sum = Reduce<T, Plus>;
 template <class T>
-using Min = Reduce<T, Extreme<T, true>>;
+using Min = Reduce<T, Minimum>;
 template <class T>
-using Max = Reduce<T, Extreme<T, false>>;
+using Max = Reduce<T, Maximum>;
+
+// So that Scatter<T, N, Min<T>> means what it says.
+template <class T, class Op>
+struct OperatorFor<T, Accumulator<T, Folded<T, Op>>> {
+  using type = Op;
+};
 
 }  // namespace gridloom

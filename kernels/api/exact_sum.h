@@ -28,6 +28,10 @@ class ExactSum {
   }
 
   float result() const {
+    Int spilled = 0;
+    GRIDLOOM_UNROLL
+    for (const Int digit : digits_) spilled |= digit;
+    if (spilled == 0 && recent_ == recent_) return float(recent_);
     ExactSum all = *this;
     const int specials = Double::specials_of(recent_);
     if (specials == 0) all.spill(recent_);

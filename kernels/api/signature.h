@@ -1,8 +1,10 @@
 // Has the compiler describe a kernel's parameters, as data that the daemon reads from its output.
 #pragma once
 
-#include "kernels/api/accumulators.h"
-#include "kernels/api/parameters.h"
+#include "kernels/api/group.h"
+#include "kernels/api/indexed.h"
+#include "kernels/api/random.h"
+#include "kernels/api/scatter.h"
 
 namespace gridloom {
 
@@ -65,8 +67,9 @@ constexpr void note_fields(abi::Scalar* fields, Sequence<I...>) {
 }
 
 template <class T>
-constexpr abi::Parameter describe_element(abi::Role role) {
+constexpr abi::Parameter describe_element(abi::Role role, int axes = 0) {
   abi::Parameter parameter{};
+  parameter.axes = axes;
   parameter.scalar = scalar_of<T>();
   const bool plain =
       parameter.scalar != abi::Scalar::record || (__is_class(T) && __is_trivially_copyable(T));
@@ -88,10 +91,7 @@ constexpr abi::Parameter describe(Out<T>*) {
 }
 template <bool Mutable, int N>
 constexpr abi::Parameter describe(Index<N>*) {
-  abi::Parameter parameter{};
-  parameter.role = abi::Role::index;
-  parameter.axes = N;
-  return parameter;
+  return describe_element<long>(abi::Role::index, N);
 }
 template <bool Mutable, class T, int... Radius>
 constexpr abi::Parameter describe(Near<T, Radius...>*) {
@@ -104,6 +104,36 @@ constexpr abi::Parameter describe(Accumulator<T, Total>*) {
   abi::Parameter parameter = describe_element<T>(abi::Role::accumulator);
   parameter.state_size = sizeof(Total);
   return parameter;
+}
+
+template <bool Mutable, class T>
+constexpr abi::Parameter describe(Row<T>*) {
+  return describe_element<Bare<T>>(same<T, Bare<T>> ? abi::Role::row : abi::Role::constant_row);
+}
+template <bool Mutable, class T, int N>
+constexpr abi::Parameter describe(Whole<T, N>*) {
+  return describe_element<Bare<T>>(abi::Role::whole, N);
+}
+template <bool Mutable, class T, int N, class Op>
+constexpr abi::Parameter describe(Scatter<T, N, Op>*) {
+  using Cell = typename Scatter<T, N, Op>::Cell;
+  abi::Parameter parameter = describe_element<T>(abi::Role::scatter, N);
+  parameter.state_size = sizeof(Cell);
+  parameter.surveys = Cell::surveys;
+  parameter.is_ordered = same<Op, Assign>;
+  return parameter;
+}
+template <bool Mutable>
+constexpr abi::Parameter describe(Random*) {
+  return describe_element<unsigned long>(abi::Role::random);
+}
+template <bool Mutable, int N>
+constexpr abi::Parameter describe(Group<N>*) {
+  return describe_element<long>(abi::Role::group, N);
+}
+template <bool Mutable, class T>
+constexpr abi::Parameter describe(Shared<T>*) {
+  return describe_element<T>(abi::Role::shared);
 }
 
 template <class Result, class... P>

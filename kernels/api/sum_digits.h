@@ -48,8 +48,7 @@ struct Format {
     int lost = 0;
     GRIDLOOM_UNROLL
     for (int i = 1; i < N; ++i) {
-      int room = lost == 0 ? digit_bits : 0;
-      while (room > 0 && leading >> (63 - room) != 0) --room;
+      const int room = lost == 0 ? lesser(leading_zeros(leading | 1) - 1, digit_bits) : 0;
       const int cut = digit_bits - room;
       leading = leading << room | digits[i] >> cut | ((digits[i] & ((Int{1} << cut) - 1)) != 0);
       lost += cut;

@@ -6,10 +6,12 @@
 #ifdef __CUDACC_RTC__
 #define GRIDLOOM_INLINE __forceinline__
 #define GRIDLOOM_UNROLL _Pragma("unroll")
+#define GRIDLOOM_ROLLED _Pragma("unroll 1")
 #define GRIDLOOM_FOR GRIDLOOM_UNROLL for
 #else
 #define GRIDLOOM_INLINE __attribute__((always_inline)) inline
 #define GRIDLOOM_UNROLL _Pragma("GCC unroll 16")
+#define GRIDLOOM_ROLLED _Pragma("GCC unroll 1")
 #define GRIDLOOM_FOR for
 #endif
 
@@ -121,6 +123,23 @@ GRIDLOOM_INLINE To from_bits(From bits) {
   static_assert(sizeof(To) == sizeof(From));
   return from_bytes<To>(&bits);
 }
+
+template <class T>
+GRIDLOOM_INLINE T zero() {
+  constexpr char zeros[sizeof(T)] = {};
+  return from_bytes<T>(zeros);
+}
+
+GRIDLOOM_INLINE int leading_zeros(Word bits) {
+#ifdef __CUDACC_RTC__
+  return __clzll(bits);
+#else
+  return __builtin_clzll(bits);
+#endif
+}
+
+// Which other threads may touch some memory.
+enum class Sharing { alone, block, all };
 
 template <class T>
 GRIDLOOM_INLINE constexpr T lesser(T a, T b) {

@@ -18,7 +18,8 @@ GRIDLOOM_INLINE bool is_silent() { return running->silent; }
 
 // Returns the record to fill in, if this is the first fault.
 inline abi::Fault* claim_fault(abi::FaultKind kind) {
-  running->fault->kind = kind;  // each thread has its own
+  if (running->fault->kind != abi::FaultKind::none) return nullptr;  // each thread has its own
+  running->fault->kind = kind;
   running->fault->tag = running->tag;
   return running->fault;
 }
@@ -31,6 +32,49 @@ inline abi::Fault* claim_fault(abi::FaultKind kind) {
 template <class T>
 GRIDLOOM_INLINE T read_only(const T* address) {
   return *address;
+}
+
+static thread_local char* running_shared;
+GRIDLOOM_INLINE char* shared_memory() { return running_shared; }
+GRIDLOOM_INLINE void barrier() { running->barrier(); }
+
+// ---- For Scatter ----
+
+template <class T>
+GRIDLOOM_INLINE T peek(const T* place) {
+  return __atomic_load_n(place, __ATOMIC_RELAXED);
+}
+GRIDLOOM_INLINE void fence(Sharing sharing) {
+  if (sharing != Sharing::alone) __atomic_thread_fence(__ATOMIC_ACQ_REL);
+}
+
+template <class T>
+GRIDLOOM_INLINE T compare_and_swap(T* place, T expected, T wanted, Sharing sharing) {
+  if (sharing != Sharing::alone) return __sync_val_compare_and_swap(place, expected, wanted);
+  const T seen = peek(place);
+  if (seen == expected) *place = wanted;
+  return seen;
+}
+
+template <class T>
+GRIDLOOM_INLINE T atomic_add(T* place, T amount, Sharing sharing) {
+  if (sharing != Sharing::alone) return __atomic_fetch_add(place, amount, __ATOMIC_RELAXED);
+  asm volatile("");  // or the loop around it might be vectorised
+  return (*place += amount) - amount;
+}
+
+template <class T>
+GRIDLOOM_INLINE T atomic_max(T* place, T value, Sharing sharing) {
+  for (T seen = peek(place);;) {
+    const T expected = seen;
+    if (seen >= value || (seen = compare_and_swap(place, seen, value, sharing)) == expected)
+      return seen;
+  }
+}
+
+GRIDLOOM_INLINE int lane_of(const abi::Header& header) { return header.part; }
+GRIDLOOM_INLINE Word take_slot(Word* cursors, int owner) {
+  return atomic_add(cursors + owner, Word{1}, Sharing::alone);
 }
 
 }  // namespace gridloom

@@ -5,7 +5,8 @@
 // buffer, so that they too are added a vector at a time.
 #pragma once
 
-#include "kernels/pass/pass.h"
+#include "kernels/cpu/totals.h"
+#include "kernels/pass/window.h"
 
 namespace gridloom {
 
@@ -23,18 +24,6 @@ class Sweep {
       for (Int i = sweep.waiting; i < batch; ++i) get<I>(terms).at[i] = F::Total::neutral();
       get<I>(totals).add(get<I>(terms).at);
       F::within(arguments.header.partials) = get<I>(totals);
-    });
-  }
-
-  static void fold(const typename Pass::Arguments& arguments) {
-    const abi::Header& header = arguments.header;
-    enter(header);
-    Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
-      typename F::Total total{};
-      for (int i = 0; i < header.partial_count; ++i) {
-        total.merge(F::within(header.partials + Int{i} * Pass::partial_size));
-      }
-      F::deliver(total, header, arguments.words);
     });
   }
 
@@ -172,7 +161,5 @@ class Sweep {
   GRIDLOOM_EXPORT __attribute__((flatten)) void name(const Pass::Arguments* given) { \
     gridloom::Sweep<Pass>::run(*given);                                              \
   }                                                                                  \
-  GRIDLOOM_EXPORT void name##_fold(const Pass::Arguments* given) {                   \
-    gridloom::Sweep<Pass>::fold(*given);                                             \
-  }
+  GRIDLOOM_EXPORT void name##_fold(const Pass::Arguments* given) { gridloom::fold<Pass>(*given); }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -55,4 +55,67 @@ GRIDLOOM_INLINE T read_only(const T* address) {
   }
 }
 
+extern __shared__ __align__(16) char dynamic_shared[];
+GRIDLOOM_INLINE char* shared_memory() { return dynamic_shared; }
+
+// Threads may come to it from different places. Returns whether all of them are done.
+GRIDLOOM_INLINE bool barrier(bool is_done = false) {
+  int are_done;
+  asm volatile(
+      "{ .reg .pred p; setp.ne.s32 p, %1, 0; barrier.red.and.pred p, 1, p; selp.s32 %0, 1, 0, p; }"
+      : "=r"(are_done)
+      : "r"(int(is_done))
+      : "memory");
+  return are_done != 0;
+}
+
+// ---- For Scatter ----
+
+template <class T>
+GRIDLOOM_INLINE T peek(const T* place) {
+  return *static_cast<const volatile T*>(place);
+}
+GRIDLOOM_INLINE void fence(Sharing) { __threadfence(); }
+
+// These two return what the place has held.
+template <class T>
+GRIDLOOM_INLINE T compare_and_swap(T* place, T expected, T wanted, Sharing sharing) {
+  if (sharing != Sharing::alone) return atomicCAS(place, expected, wanted);
+  const T seen = *place;
+  if (seen == expected) *place = wanted;
+  return seen;
+}
+template <class T>
+GRIDLOOM_INLINE T atomic_max(T* place, T value, Sharing sharing) {
+  if (sharing != Sharing::alone) return atomicMax(place, value);
+  const T seen = *place;
+  *place = greater(seen, value);
+  return seen;
+}
+
+template <class T>
+GRIDLOOM_INLINE void atomic_add(T* place, T amount, Sharing sharing) {
+  if (sharing == Sharing::alone) {
+    *place += amount;
+  } else if (sharing == Sharing::all || sizeof(T) == 4) {
+    atomicAdd(place, amount);
+  } else {
+    // Shared memory adds only 32 bits at a time.
+    unsigned* const halves = reinterpret_cast<unsigned*>(place);
+    const unsigned low = amount,
+                   high = unsigned(Word(amount) >> 32) + (atomicAdd(halves, low) + low < low);
+    if (high != 0) atomicAdd(halves + 1, high);
+  }
+}
+
+GRIDLOOM_INLINE int lane_of(const abi::Header&) { return blockIdx.x; }
+
+// A warp takes its slots for one owner together.
+GRIDLOOM_INLINE Word take_slot(Word* cursors, int owner) {
+  const unsigned peers = __match_any_sync(__activemask(), owner),
+                 before = peers & ((1U << threadIdx.x % 32) - 1);
+  const Word first = before == 0 ? atomicAdd(cursors + owner, Word(__popc(peers))) : 0;
+  return __shfl_sync(peers, first, __ffs(peers) - 1) + __popc(before);
+}
+
 }  // namespace gridloom

@@ -125,11 +125,15 @@ struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::constant> : Unprepared {
 
 template <class Stream, class P, abi::StageShape Of, abi::UseShape Use, bool Calm>
 struct Operand<Stream, P, Of, Use, Calm, abi::UseKind::index> : Unprepared {
-  GRIDLOOM_INLINE P bind(Stream& stream, const auto& spot) {
-    using Extents = decltype(P::extents);
-    const Word* const extents =
-        stream.words + Of.place_word + abi::place_extent * sizeof(Extents) / sizeof(Int);
-    return {{0, 0, spot.point()}, from_bytes<Extents>(extents)};
+  GRIDLOOM_INLINE P bind(Stream&, const auto& spot) {
+    return {{0, 0, spot.point()}, spot.extents()};
+  }
+};
+
+template <class Stream, abi::StageShape Of, abi::UseShape Use, bool Calm>
+struct Operand<Stream, Random, Of, Use, Calm, abi::UseKind::random> : Unprepared {
+  GRIDLOOM_INLINE Random bind(Stream& stream, const auto& spot) {
+    return {stream.words[Use.word], Word(flat(spot.point(), spot.extents()))};
   }
 };
 

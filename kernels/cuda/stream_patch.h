@@ -52,8 +52,6 @@ GRIDLOOM_INLINE T from_lane(int distance, const T& value) {
   return from_bytes<T>(parts);
 }
 
-extern __shared__ __align__(16) char shared_rows[];
-
 template <abi::StreamShape Shape>
 struct Patch {
   static constexpr int R = Shape.thread_rows, C = Shape.thread_columns;
@@ -171,7 +169,7 @@ struct Patch {
     constexpr int height = Of.rim_below + tile_rows + Of.rim_above;
     const int slot = unsigned(plane + Of.slots * 1024) % Of.slots;
     const int line = slot * height + Of.rim_below + threadIdx.x / 32 * R + r;
-    return reinterpret_cast<Pack<T, C>*>(shared_rows +
+    return reinterpret_cast<Pack<T, C>*>(shared_memory() +
                                          Of.shared_offset)[line * 32 + threadIdx.x % 32];
   }
 
@@ -219,6 +217,11 @@ struct Spot {
   GRIDLOOM_INLINE bool is_real() const {
     return within(plane, patch.chunk) & (patch.kept >> (r * patch.C + c) & 1) &
            (!Of.partial || is_in_range());
+  }
+
+  GRIDLOOM_INLINE Position<Shape.axes> extents() const {
+    return from_bytes<Position<Shape.axes>>(patch.words + Of.place_word +
+                                            abi::place_extent * Shape.axes);
   }
 
   // In the call's own range.

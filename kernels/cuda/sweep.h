@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/cuda/totals.h"
+#include "kernels/pass/window.h"
 
 namespace gridloom {
 
@@ -21,12 +22,14 @@ struct Sweep {
     await_earlier_work();
     typename Pass::Totals totals{};
     const Sweep sweep{header, arguments.words, totals};
-    if constexpr (Pass::partial_size == 0) {
+    if constexpr (Pass::partial_size == 0 && !Pass::scatters) {
       sweep.visit_tile(blockIdx.x);
     } else {
+      Pass::open(header, arguments.words);
       for (unsigned tile = blockIdx.x; tile < header.tile_count; tile += gridDim.x) {
         sweep.visit_tile(tile);
       }
+      Pass::close(header, arguments.words);
       hand_in<Pass>(totals, header, arguments.words);
     }
   }

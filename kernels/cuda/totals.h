@@ -16,7 +16,7 @@ GRIDLOOM_INLINE void merge_lanes(Total& total, int lanes) {
     memcpy(&words, &total, sizeof total);
     GRIDLOOM_UNROLL
     for (int& word : words.at) word = __shfl_down_sync(~0u, word, distance);
-    if (threadIdx.x % 32 < distance) total.merge(from_bytes<Total>(&words));
+    if ((threadIdx.x & (lanes - 1)) < distance) total.merge(from_bytes<Total>(&words));
   }
 }
 

@@ -34,6 +34,16 @@ struct Visit {
     return point;
   }
 
+  GRIDLOOM_INLINE Int flat_point() const {
+    return flat(point(), from_bytes<Position<Axes>>(header.extent));
+  }
+
+  GRIDLOOM_INLINE Caller caller(int call, int parameter) const {
+    Caller caller{call, parameter};
+    each<Axes>([&]<int A>(Number<A>) { caller.point.at[A] = point().at[A]; });
+    return caller;
+  }
+
   template <class T, abi::Stride Known>
   GRIDLOOM_INLINE Int stride(int word0, int which, int axis) const {
     const int first = word0 + abi::stride_word + (which == abi::write_word ? Axes : 0);
@@ -65,9 +75,12 @@ struct Passive {
   static constexpr bool accumulates = false;
   static constexpr bool is_element = false;
   static constexpr bool is_window = false;
+  static constexpr bool scatters = false;
   static constexpr int radius(int) { return 0; }
   static GRIDLOOM_INLINE void load(auto&, const auto&) {}
   static GRIDLOOM_INLINE void store(auto&, const auto&) {}
+  static GRIDLOOM_INLINE void open(const abi::Header&, const Word*) {}
+  static GRIDLOOM_INLINE void close(const abi::Header&, const Word*) {}
 };
 
 // A number or a struct of constants, which arrives as one word per field.
@@ -101,12 +114,6 @@ template <class T>
 struct ElementOf<Out<T>> : ElementOf<T> {};
 template <class T, int... Radius>
 struct ElementOf<Near<T, Radius...>> : ElementOf<Bare<T>> {};
-
-template <class T>
-GRIDLOOM_INLINE T zero() {
-  constexpr char zeros[sizeof(T)] = {};
-  return from_bytes<T>(zeros);
-}
 
 // What Near reads beyond a constant edge.
 template <class T>

@@ -1,7 +1,7 @@
 // A pass: what happens at one point, whichever device loops over the points.
 #pragma once
 
-#include "kernels/pass/fields.h"
+#include "kernels/pass/irregular.h"
 
 namespace gridloom {
 
@@ -21,6 +21,7 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   template <int I>
   using FieldAt = At<I, Fields...>;
 
+  static constexpr abi::Loops shape = Shape;
   static constexpr int axes = Shape.axes;
   static constexpr int inner = Shape.order[axes - 1];
   static constexpr int march = Shape.march;
@@ -30,6 +31,7 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   static constexpr bool stepped = Shape.stepped;
   static constexpr int partial_size = PartialSize;
   static constexpr bool has_windows = (Fields::is_window || ...);
+  static constexpr bool scatters = (Fields::scatters || ...);
   template <int Depth>
   static constexpr int axis_at = Shape.order[Depth];
   template <int Axis>
@@ -60,6 +62,42 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   template <class Point>
   static GRIDLOOM_INLINE void store(Registers& held, const Point& point) {
     each<sizeof...(Fields)>([&]<int I>(Number<I>) { FieldAt<I>::store(get<I>(held), point); });
+  }
+
+  // Collective over a GPU's block, before its points and after them.
+  static GRIDLOOM_INLINE void open(const abi::Header& header, const Word* words) {
+    (Fields::open(header, words), ...);
+  }
+  static GRIDLOOM_INLINE void close(const abi::Header& header, const Word* words) {
+    (Fields::close(header, words), ...);
+  }
+
+  static constexpr Position<axes> block() {
+    Position<axes> block{};
+    for (int axis = 0; axis < axes; ++axis) block.at[axis] = Shape.block[axis];
+    return block;
+  }
+
+  // All for one member of a group, if it has a point.
+  static GRIDLOOM_INLINE void visit_in_group(const abi::Header& header, const Word* words,
+                                             Totals& totals, Position<axes> group, int member) {
+    constexpr Position<axes> shape = block();
+    Position<axes> where = unflattened(member, shape);
+    bool exists = member < volume(shape);
+    each<axes>([&]<int A>(Number<A>) {
+      where.at[A] += header.first[A] + group.at[A] * shape.at[A];
+      exists &= where.at[A] < header.stop[A];
+    });
+    if (!exists) return;
+    const Point<false> point{header, words, where};
+    Registers held;
+    load(held, point);
+    evaluate(held, totals, point);
+    store(held, point);
+    each_accumulator([&]<int I, class F>(Number<I>, F) {
+      typename F::Value terms[] = {get<I>(held).value};
+      get<I>(totals).add(terms);
+    });
   }
 
   // Calls action(Number<I>{}, field) for each accumulator.

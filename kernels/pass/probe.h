@@ -87,6 +87,12 @@ struct Probe<I, Near<T, Radius...>> {
   }
 };
 
+template <int I>
+struct Probe<I, Random> {
+  GRIDLOOM_INLINE Random argument() { return {unknown<Word>(), unknown<Word>()}; }
+  GRIDLOOM_INLINE void finish(bool) {}
+};
+
 // A sum's own code is known to be harmless.
 template <int I, class T, class Total>
 struct Probe<I, Accumulator<T, Total>> {
@@ -100,7 +106,7 @@ struct Probe<I, Accumulator<T, Total>> {
 };
 
 template <int I, class T, class Op>
-struct Probe<I, Reduce<T, Op>> {
+struct Probe<I, Accumulator<T, Folded<T, Op>>> {
   using Total = Folded<T, Op>;
   Term<T> term{unknown<T>(), true};
   Total total = unknown<Total>();

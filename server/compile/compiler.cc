@@ -51,9 +51,12 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
   std::string headline = "a kernel does not compile";
   for (std::size_t i = sources.size(); i-- > 0;) {
     const int line = relocate(log, source_name(i), *sources[i]);
-    headline = fmt::format("kernel '{}' does not compile", sources[i]->name);
+    headline = fmt::format("kernel '{}' does not compile",
+                           sources[i]->name.empty() ? sources[i]->short_name() : sources[i]->name);
     if (line > 0) {
       headline += fmt::format(" (line {} of its source)", line);
+    } else if (!sources[i]->builtin.empty()) {
+      headline += " with these arrays; docs/algorithms.md says what an operator needs";
     } else if (log.find("gridloom_kernel()") != std::string::npos) {
       headline += fmt::format(
           ": {} needs exactly one function of that name, and a template needs "

@@ -81,9 +81,8 @@ class HostToolchain : public Toolchain {
             "-fno-tree-loop-distribute-patterns",  // a call of memcpy is slower than a short loop
             "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv",
             "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC",
-            "-pipe", "-nostdinc", "-I.", "-Werror=return-type", "-Werror=stack-usage=2000000",
-            "-Wno-narrowing", "-fmax-errors=5", "-fno-diagnostics-show-line-numbers", "-o",
-            "output"} {
+            "-pipe", "-nostdinc", "-I.", "-Werror=return-type", "-Wno-narrowing", "-fmax-errors=5",
+            "-fno-diagnostics-show-line-numbers", "-o", "output"} {
     // The predefined macros tell the compiler's version and the instructions that this CPU has.
     const Compiled probe = Workspace().run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
     if (!probe.binary)
@@ -119,8 +118,10 @@ class HostToolchain : public Toolchain {
       return with(
           {"-S", "-fsanitize=integer-divide-by-zero,signed-integer-overflow", "gridloom_main.cc"});
     return with({fast_math ? "-ffp-contract=fast" : "-ffp-contract=off",
-                 fast_math ? "-freciprocal-math" : "-fno-reciprocal-math", "-shared", "-nostdlib",
-                 "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});
+                 fast_math ? "-freciprocal-math" : "-fno-reciprocal-math",
+                 fmt::format("-Werror=stack-usage={}",
+                             product == Product::groups ? fiber_stack_bytes / 2 : 2000000),
+                 "-shared", "-nostdlib", "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});
   }
 
   std::vector<std::string> command_;

@@ -36,8 +36,20 @@ std::string parameter_type(int kernel, int parameter) {
   return fmt::format("ParameterOf<{}, {}>", kernel_name(kernel), parameter);
 }
 
+std::string indexed_shape(const FieldForm& field) {
+  std::vector<std::string> axes;
+  for (const FootprintAxis& axis : field.footprint.axes)
+    axes.push_back(fmt::format("{{{}, {}, {}, {}}}", axis != FootprintAxis{}, axis.follows,
+                               axis.scale, axis.divisor));
+  return fmt::format("abi::IndexedShape{{{{{}}}, {}}}", joined(axes),
+                     listed(field.stride == abi::Stride::unit, field.aligned, field.length,
+                            field.extent_word, field.has_ghosts));
+}
+
 std::string field_type(const Form& form, const FieldForm& field) {
-  const std::string type = parameter_type(form.kernel_of(field.call), field.parameter);
+  const std::string type = field.parameter == absent
+                               ? fmt::format("int{}_t", 8 * field.size)
+                               : parameter_type(form.kernel_of(field.call), field.parameter);
   switch (field.kind) {
     case FieldKind::constant: return fmt::format("Constant<{}>", listed(type, field.word));
     case FieldKind::index: return fmt::format("Whereabouts<{}>", type);
@@ -47,6 +59,22 @@ std::string field_type(const Form& form, const FieldForm& field) {
     case FieldKind::element:
       return fmt::format("Element<{}>",
                          listed(type, field.word, field.stride, field.start, field.stores));
+    case FieldKind::row:
+      return fmt::format("Rows<{}>", listed(field.parameter == absent ? type : type + "::Element",
+                                            field.axes, field.word, indexed_shape(field)));
+    case FieldKind::whole:
+      return fmt::format(
+          "Anywhere<{}>",
+          listed(type + "::Element", field.axes, field.word, indexed_shape(field),
+                 field.list == absent ? "Nothing" : field_type(form, form.fields[field.list])));
+    case FieldKind::scatter:
+      return fmt::format("Scattering<{}, {}, abi::ScatterMode({}), {}>", type, field.word,
+                         int(field.mode), field.offset);
+    case FieldKind::random: return fmt::format("Drawing<{}>", field.word);
+    case FieldKind::group:
+      return fmt::format("Grouping<{}, {}>", field.word, fmt::join(form.block, ", "));
+    case FieldKind::shared: return fmt::format("InShared<{}, {}>", field.offset, field.length);
+    case FieldKind::part:
     case FieldKind::window: break;
   }
   return fmt::format("Window<{}>",
@@ -59,8 +87,10 @@ std::string list_of(const std::vector<std::string>& types) {
 
 std::string pass_type(const Form& form, const std::vector<std::string>& fields,
                       const std::vector<std::string>& calls) {
-  const std::string loops = listed(form.order.size(), "{" + joined(form.order) + "}", form.stepped,
-                                   form.march, form.unroll, form.pack);
+  const std::string loops =
+      listed(form.order.size(), "{" + joined(form.order) + "}", form.stepped, form.march,
+             form.unroll, form.pack, fmt::format("{{{}}}", fmt::join(form.block, ", ")),
+             form.has_groups() ? form.shared_bytes : 0);
   return fmt::format(
       "Pass<abi::Loops{{{}}}, {}>", loops,
       listed(std::max(form.words, 1), form.partial_size, list_of(fields), list_of(calls)));

@@ -33,17 +33,58 @@ std::string includes(std::initializer_list<std::string_view> headers) {
 }
 
 // Each source gets a namespace, and its macros end with it.
-std::string included(std::size_t index, const KernelSource& source, bool unrolls = false) {
+std::string included(std::size_t index, const KernelSource& source, bool unrolls) {
   std::string saved = unrolls ? "#define for GRIDLOOM_FOR\n" : "", restored = "#undef for\n";
   for (const std::string_view macro : macros_of(source.text)) {
     saved += fmt::format("#pragma push_macro(\"{}\")\n", macro);
     restored += fmt::format("#pragma pop_macro(\"{}\")\n", macro);
   }
+  std::string named;
+  if (source.builtin.empty()) {
+    named = fmt::format("consteval auto gridloom_kernel() {{ return &gridloom_source{}::{}; }}",
+                        index, source.name);
+  } else if (!source.name.empty()) {
+    named = fmt::format(
+        "using gridloom_function = "
+        "decltype(::gridloom::builtin::callable<gridloom_source{}::{}>());",
+        index, source.name);
+  }
   return fmt::format(
-      "{}namespace {{ namespace gridloom_source{} {{ GRIDLOOM_BEGIN_SOURCE\n"
-      "#include \"{}\"\n"
-      "consteval auto gridloom_kernel() {{ return &gridloom_source{}::{}; }}\n}} }}\n{}",
-      saved, index, source_name(index), index, source.name, restored);
+      "{0}namespace {{ namespace gridloom_source{1} {{ GRIDLOOM_BEGIN_SOURCE\n#include "
+      "\"{2}\"\n{3}\n}} }}\n{4}",
+      saved, index, source_name(index), named, restored);
+}
+
+// Our templates are named outside the user's namespace, where nothing can hide them.
+std::string instance(std::size_t index, const KernelSource& source, std::string_view declaration) {
+  return fmt::format("namespace gridloom::builtin::instance{0} {{\n{1}{2}\n}}\n", index,
+                     source.name.empty()
+                         ? ""
+                         : fmt::format("using F = gridloom_source{}::gridloom_function;\n", index),
+                     declaration);
+}
+
+// Adds the sources, each with its gridloom_kernel(), after these headers.
+Unit unit_of(Product product, std::string_view headers,
+             const std::vector<const KernelSource*>& sources, const std::vector<bool>& unrolls) {
+  Unit unit{product, std::string(headers), {}, sources[0]->fast_math};
+  if (std::any_of(sources.begin(), sources.end(),
+                  [](auto* source) { return !source->builtin.empty(); }))
+    unit.main += includes({"builtins"});
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const KernelSource& source = *sources[i];
+    unit.main += included(i, source, unrolls[i]);
+    unit.sources.push_back(source.text + "\n");
+    if (source.builtin.empty() || product == Product::routine) continue;
+    unit.main +=
+        instance(i, source,
+                 fmt::format("consteval auto gridloom_kernel() {{ return &{}; }}", source.builtin));
+    unit.main += fmt::format(
+        "namespace {{ namespace gridloom_source{0} {{ using "
+        "gridloom::builtin::instance{0}::gridloom_kernel; }} }}\n",
+        i);
+  }
+  return unit;
 }
 
 // Its loops probably run over neighbours, whose offsets should become constants.
@@ -57,7 +98,8 @@ bool is_small_stencil(const Kernel& kernel) {
 // Profilers show this.
 std::string entry_name(const Recipe& recipe) {
   std::string name = "gridloom";
-  for (const KernelPtr& kernel : recipe.kernels) name += "_" + kernel->source.name;
+  for (const KernelPtr& kernel : recipe.kernels)
+    name += "_" + std::string(kernel->source.short_name());
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return name.substr(0, 200) + "_pass";
@@ -68,43 +110,51 @@ std::string entry_name(const Recipe& recipe) {
 std::string source_name(std::size_t index) { return fmt::format("gridloom_source{}.cc", index); }
 
 Unit signature_unit(const KernelSource& source) {
-  return {Product::signature,
-          fmt::format("{}{}GRIDLOOM_EXPORT_DATA const auto "
-                      "gridloom_signature = gridloom::signature_of({});\n",
-                      includes({"pass/window", "prelude"}), included(0, source), kernel_name(0)),
-          {source.text}};
+  Unit unit = unit_of(Product::signature, includes({"pass/window", "prelude"}), {&source}, {false});
+  unit.main += fmt::format(
+      "GRIDLOOM_EXPORT_DATA const auto gridloom_signature = gridloom::signature_of({});\n",
+      kernel_name(0));
+  return unit;
 }
 
 Unit probe_unit(const Kernel& kernel) {
-  const KernelSource& source = kernel.source;
-  return {Product::probe,
-          fmt::format("#include \"kernels/pass/probe.h\"\n{}GRIDLOOM_PROBE_ENTRY({})\n",
-                      included(0, source, is_small_stencil(kernel)), kernel_name(0)),
-          {source.text},
-          source.fast_math};
+  Unit unit = unit_of(Product::probe, includes({"pass/probe"}), {&kernel.source},
+                      {is_small_stencil(kernel)});
+  unit.main += fmt::format("GRIDLOOM_PROBE_ENTRY({})\n", kernel_name(0));
+  return unit;
 }
 
 Unit pass_unit(const Recipe& recipe, DeviceKind device) {
   const Form& form = recipe.form;
   const bool streams = form.chain && device == DeviceKind::cuda;
-  Unit unit{.product = streams ? Product::stream : Product::sweep,
-            .main = includes({streams                      ? "cuda/stream"
-                              : device == DeviceKind::cuda ? "cuda/sweep"
-                                                           : "cpu/sweep",
-                              streams ? "abi" : "pass/window", "prelude"}),
-            .fast_math = recipe.kernels[0]->source.fast_math,
-            .entry = entry_name(recipe)};
+  const Product product = form.routine != RoutineKind::none ? Product::routine
+                          : streams                         ? Product::stream
+                          : form.has_groups()               ? Product::groups
+                                                            : Product::sweep;
+  const std::string loop = product == Product::routine
+                               ? "algorithms/routines"
+                               : fmt::format("{}/{}", device == DeviceKind::cuda ? "cuda" : "cpu",
+                                             streams             ? "stream"
+                                             : form.has_groups() ? "groups"
+                                                                 : "sweep");
+  std::vector<const KernelSource*> sources;
+  std::vector<bool> unrolls;
   for (const KernelPtr& kernel : recipe.kernels) {
-    unit.main += included(unit.sources.size(), kernel->source, is_small_stencil(*kernel));
-    unit.sources.push_back(kernel->source.text);
+    sources.push_back(&kernel->source);
+    unrolls.push_back(is_small_stencil(*kernel));
   }
+  Unit unit = unit_of(product, includes({loop, "prelude"}), sources, unrolls);
+  unit.entry = entry_name(recipe);
   const auto add = [&](const std::string& entry, const std::string& type, const std::string& macro,
                        const std::string& more = {}) {
     unit.main += fmt::format(
         "namespace gridloom {{ using {0}_type = {1}; }}\n{2}({0}, gridloom::{0}_type{3})\n", entry,
         type, macro, more);
   };
-  if (streams) {
+  if (product == Product::routine) {
+    unit.main += instance(0, *sources[0], fmt::format("using Routine = {};", sources[0]->builtin));
+    add(unit.entry, "builtin::instance0::Routine", "GRIDLOOM_ROUTINE_ENTRY");
+  } else if (streams) {
     const StreamTile& tile = form.chain->tile;
     add(unit.entry, stream_type(form), "GRIDLOOM_STREAM_ENTRY",
         fmt::format(", {}, {}", 32 * tile.warps, tile.blocks));

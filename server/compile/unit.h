@@ -12,6 +12,8 @@ enum class Product {
   signature,  // something that holds an abi::Signature
   probe,      // assembly
   sweep,
+  groups,
+  routine,
   stream,  // empty, if the compiler could not keep its values in registers
 };
 

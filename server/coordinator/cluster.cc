@@ -24,6 +24,12 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements) : daemon_(daemon) {
              first.cache_bytes,
              first.shared_bytes};
   target_.latency += daemon.directory().latency;  // packing and unpacking take the rest
+  // Unequal workers get shares by their threads or multiprocessors.
+  for (const Directory::Entry& worker : workers) target_.shares.push_back(worker.device.cores);
+  if (std::count(target_.shares.begin(), target_.shares.end(), first.cores) == target_.workers)
+    target_.shares.clear();
+  for (const Directory::Entry& worker : workers)
+    target_.shared_bytes = std::min(target_.shared_bytes, worker.device.shared_bytes);
   budget_ = std::min_element(workers.begin(), workers.end(), [](auto& a, auto& b) {
               return a.budget < b.budget;
             })->budget;

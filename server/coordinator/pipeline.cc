@@ -190,7 +190,11 @@ Plan Pipeline::plan_within_budget(const Steps& steps) {
 void Pipeline::append(Plan plan) {
   if (explainer_ != nullptr) return explainer_->add(plan, planner_);
   try {
-    load_modules(plan);
+    for (const Instruction& instruction : plan) {
+      const auto* pass = std::get_if<Pass>(&instruction);
+      if (pass != nullptr) load(pass->module);
+      if (pass != nullptr && pass->absorber) load(*pass->absorber);
+    }
   } catch (const Error&) {
     planner_.undo();
     throw;
@@ -198,24 +202,21 @@ void Pipeline::append(Plan plan) {
   std::move(plan.begin(), plan.end(), std::back_inserter(plan_));
 }
 
-void Pipeline::load_modules(const Plan& plan) {
-  for (const Instruction& instruction : plan) {
-    const auto* pass = std::get_if<Pass>(&instruction);
-    if (pass == nullptr || loaded_.contains(pass->module)) continue;
-    if (loaded_.size() == max_modules) {
-      refuse(ErrorKind::invalid, "a connection can compile {} passes; open a new one", max_modules);
-    }
-    const Recipe& recipe = planner_.recipe(pass->module);
-    const Unit unit = pass_unit(recipe, planner_.target().device);
-    std::vector<const KernelSource*> sources;
-    sources.reserve(recipe.kernels.size());
-    for (const KernelPtr& kernel : recipe.kernels) sources.push_back(&kernel->source);
-    // Compiling here holds up no other session, and leaves the result in the cache for the ranks.
-    cluster_.compiler().build(unit, sources);
-    const Report report = cluster_.command(LoadModule{session_, pass->module, unit, recipe.form});
-    if (report.failure) throw Error(*report.failure);
-    loaded_.insert(pass->module);
+void Pipeline::load(ModuleId module) {
+  if (loaded_.contains(module)) return;
+  if (loaded_.size() == max_modules) {
+    refuse(ErrorKind::invalid, "a connection can compile {} passes; open a new one", max_modules);
   }
+  const Recipe& recipe = planner_.recipe(module);
+  const Unit unit = pass_unit(recipe, planner_.target().device);
+  std::vector<const KernelSource*> sources;
+  sources.reserve(recipe.kernels.size());
+  for (const KernelPtr& kernel : recipe.kernels) sources.push_back(&kernel->source);
+  // Compiling here holds up no other session, and leaves the result in the cache for the ranks.
+  if (has_code(recipe.form.routine)) cluster_.compiler().build(unit, sources);
+  const Report report = cluster_.command(LoadModule{session_, module, unit, recipe.form});
+  if (report.failure) throw Error(*report.failure);
+  loaded_.insert(module);
 }
 
 void Pipeline::release() {
@@ -252,7 +253,10 @@ Outcome Pipeline::run(std::span<char> host, bool may_lag) {
   Outcome outcome;
   if (std::exchange(is_lagging_, may_lag) || !plan.empty()) {
     const auto cancelled = [&] { return !entries.empty() && is_cancelled(entries[0].ordinal); };
-    outcome = run_in_slices(cluster_, session_, plan, host, may_lag, cancelled, hooks_);
+    outcome = run_in_slices(
+        cluster_,
+        {.session = session_, .may_lag = may_lag, .measures = planner_.tuning().rebalance}, plan,
+        host, cancelled, hooks_);
   }
   settle(outcome, plan, entries);
   if (explainer_ == nullptr) cluster_.reserve(reserved_, planner_.resident());

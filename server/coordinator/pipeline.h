@@ -41,12 +41,17 @@ class Pipeline {
 
   // Any thread may call this. Work up to that ordinal stops, or never starts.
   void cancel(std::uint64_t ordinal) { cancelled_ = std::max(cancelled_.load(), ordinal); }
-  bool is_cancelled(std::uint64_t ordinal) const { return ordinal <= cancelled_; }
+  bool is_cancelled(std::uint64_t ordinal) const {
+    return ordinal <= cancelled_ && ordinal != UINT64_MAX;
+  }
   Failures::CausePtr cancellation(const Cursor& cursor = {});
 
   // Holds for the statements that come after it.
   void tune(const Tuning& tuning);
 
+  const Target& target() const { return planner_.target(); }
+  void set_shares(std::vector<double> shares) { planner_.set_shares(std::move(shares)); }
+  bool is_refusing() const { return refusal_ && !refusal_->reported; }
   Failures& failures() { return failures_; }
   Int peak_bytes() const { return peak_; }
 
@@ -63,7 +68,7 @@ class Pipeline {
   // A plan is cancelled as a whole, so later work must not join one that is.
   bool holds_cancelled() const { return !entries_.empty() && is_cancelled(entries_[0].ordinal); }
   void plan_queue();
-  bool is_refusing() const { return refusal_ && !refusal_->reported; }
+
   void throw_if_refusing();
   bool may_fail(const Effects& effects);
   void run_what_may_fail();
@@ -73,7 +78,7 @@ class Pipeline {
   std::optional<Plan> try_plan(const Steps& steps, bool may_fuse);
   Plan plan_within_budget(const Steps& steps);
   void append(Plan plan);
-  void load_modules(const Plan& plan);
+  void load(ModuleId module);
   Outcome run(std::span<char> host = {}, bool may_lag = false);
   void settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries);
 

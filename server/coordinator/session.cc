@@ -1,5 +1,6 @@
 #include "server/coordinator/session.h"
 
+#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
 #include "server/core/file.h"
@@ -35,9 +36,11 @@ fs::path save_target(const std::string& path) {
 
 Session::Session(Cluster& cluster, SessionId id, const Target& target, Hooks hooks,
                  Explainer* explainer)
-    : builder_(
-          [&cluster](const KernelSource& source) { return cluster.compiler().inspect(source); }),
+    : cluster_(cluster),
       pipeline_(cluster, id, target, std::move(hooks), explainer),
+      builder_(
+          [&cluster](const KernelSource& source) { return cluster.compiler().inspect(source); },
+          pipeline_.target()),
       explainer_(explainer) {
   if (explainer == nullptr) return;
   builder_.on_name = [explainer](BufferId id, const std::string& name) {
@@ -87,6 +90,31 @@ void Session::tune(const Tuning& tuning) {
            max_fused_launches);
   }
   pipeline_.tune(tuning);
+  balancer_.reset();
+  if (tuning.rebalance && explainer_ == nullptr) balancer_.emplace(cluster_);
+}
+
+void Session::advance() {
+  ++ordinal_;
+  if (!balancer_ || builder_.in_loop() || upload_ || pipeline_.failures().has_any()) return;
+  std::optional<std::vector<double>> shares = balancer_->better_than(pipeline_.target());
+  if (!shares) return;
+  const std::vector<Array> arrays = builder_.placed_by_default(pipeline_.target());
+  pipeline_.flush();
+  pipeline_.set_shares(std::move(*shares));
+  try {
+    for (const Array& array : arrays) {
+      if (pipeline_.failures().has_any() || pipeline_.is_refusing()) break;
+      // A cancel must not reach the copy, or the array would be lost.
+      builder_.move(array, [&] {
+        pipeline_.admit({builder_.take_steps(), UINT64_MAX});
+        pipeline_.flush();
+      });
+      commit(false);
+    }
+  } catch (const Error& error) {
+    spdlog::warn("some arrays stay where they are: {}", error.what());
+  }
 }
 
 void Session::sync() {
@@ -95,8 +123,9 @@ void Session::sync() {
   pipeline_.failures().throw_unreported();
 }
 
-Array Session::make_unfilled(const std::string& name, const ElementType& type, const Dims& shape) {
-  builder_.create(name, type, shape, false);
+Array Session::make_unfilled(const std::string& name, const ElementType& type, const Dims& shape,
+                             const Placement& placement) {
+  builder_.create(name, type, shape, false, {placement});
   commit(true);
   Array array = builder_.array(name);
   const Failure unfilled{ErrorKind::invalid, "this array's upload or load did not finish"};
@@ -109,14 +138,14 @@ void Session::mark_filled(const View& view) {
   pipeline_.failures().record({.overwrites = {Region::of(view)}}, nullptr);
 }
 
-void Session::load(const std::string& name, const std::string& path) {
+void Session::load(const std::string& name, const std::string& path, const Placement& placement) {
   refuse_in_loop("load a file");
   check_path(path);
   throw_if_cancelled();
   const auto rehearsed = rehearsed_files_.find(path);
   const NpyHeader header =
       rehearsed == rehearsed_files_.end() ? read_npy_header(path) : rehearsed->second;
-  const View view = make_unfilled(name, header.type, header.shape).view.boxed();
+  const View view = make_unfilled(name, header.type, header.shape, placement).view.boxed();
   pipeline_.flush(FileAccess{header.fortran_order ? view.reversed_axes() : view, Direction::scatter,
                              path, header.data_offset, header.swap_unit});
   mark_filled(view);
@@ -153,10 +182,11 @@ void Session::save(const std::string& name, const std::string& path) {
   draft.commit();
 }
 
-void Session::begin_upload(const std::string& name, const ElementType& type, const Dims& shape) {
+void Session::begin_upload(const std::string& name, const ElementType& type, const Dims& shape,
+                           const Placement& placement) {
   refuse_in_loop("upload an array; do that before the loop");
   upload_.reset();
-  const View view = make_unfilled(name, type, shape).view.boxed();
+  const View view = make_unfilled(name, type, shape, placement).view.boxed();
   if (product(shape) > 0) upload_ = {view, type.size};
 }
 

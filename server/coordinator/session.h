@@ -1,6 +1,7 @@
 // One client's program: its names, its queue of work, and the ways in and out for its data.
 #pragma once
 
+#include "server/coordinator/balancer.h"
 #include "server/coordinator/pipeline.h"
 #include "server/program/builder.h"
 #include "server/store/npy.h"
@@ -19,7 +20,7 @@ class Session {
   Builder& builder() { return builder_; }
 
   // Starts on the client's next step.
-  void advance() { ++ordinal_; }
+  void advance();
   // Hands on what the builder has made since the last call. If `waited`, a refusal is thrown now,
   // and the result says whether the like of it needs no waiting.
   bool commit(bool waited, const std::string& origin = {});
@@ -29,14 +30,16 @@ class Session {
   void tune(const Tuning& tuning);
   void cancel(std::uint64_t steps) { pipeline_.cancel(steps); }
 
-  void load(const std::string& name, const std::string& path);
+  void load(const std::string& name, const std::string& path, const Placement& placement);
   void save(const std::string& name, const std::string& path);
 
-  void begin_upload(const std::string& name, const ElementType& type, const Dims& shape);
+  void begin_upload(const std::string& name, const ElementType& type, const Dims& shape,
+                    const Placement& placement);
   void upload(std::string_view bytes);
   // Calls send(bytes, is_last) at least once.
   void read(const std::string& name, const std::function<void(std::string&&, bool)>& send);
 
+  int workers() const { return pipeline_.target().workers; }
   Int peak_bytes() const { return pipeline_.peak_bytes(); }
 
  private:
@@ -48,11 +51,14 @@ class Session {
   void refuse_in_loop(std::string_view what) const;
   void throw_if_cancelled();
   // Makes an array whose elements are still to come, and raises an error until they have.
-  Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape);
+  Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape,
+                      const Placement& placement);
   void mark_filled(const View& view);
 
-  Builder builder_;
+  Cluster& cluster_;
   Pipeline pipeline_;
+  Builder builder_;
+  std::optional<Balancer> balancer_;
   Explainer* explainer_;
   std::uint64_t ordinal_ = 0;
   std::optional<Upload> upload_;

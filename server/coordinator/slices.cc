@@ -23,11 +23,13 @@ const LoopBegin& outermost_loop(const Plan& plan, Int instruction) {
 
 }  // namespace
 
-Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
-                      bool may_lag, const std::function<bool()>& is_cancelled, const Hooks& hooks) {
+Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std::span<char> host,
+                      const std::function<bool()>& is_cancelled, const Hooks& hooks) {
   const Int first_work = first_instructions * instruction_overhead(cluster.target().device);
   Outcome outcome;
-  Command command = RunSlice{session, plan, first_work, Stop::never, may_lag};
+  settings.plan = plan;
+  settings.work = first_work;
+  Command command = std::move(settings);
   auto& slice = std::get<RunSlice>(command);
   std::optional<Clock::time_point> cancelled_at;
   while (true) {

@@ -19,7 +19,7 @@ struct Outcome {
 };
 
 // A fault in a loop stops the plan, as cancelling does.
-Outcome run_in_slices(Cluster& cluster, SessionId session, const Plan& plan, std::span<char> host,
-                      bool may_lag, const std::function<bool()>& is_cancelled, const Hooks& hooks);
+Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std::span<char> host,
+                      const std::function<bool()>& is_cancelled, const Hooks& hooks);
 
 }  // namespace gridloomd

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "server/core/error.h"
+
 namespace gridloomd {
 
 Int product(const Dims& dims) {
@@ -22,6 +24,12 @@ Dims operator-(Dims a) {
 
 std::string to_string(const Dims& dims) {
   return fmt::format("({}{})", fmt::join(dims, ", "), dims.size() == 1 ? "," : "");
+}
+
+int checked_axis(Int axis, const Dims& shape) {
+  if (axis < -shape.size() || axis >= shape.size())
+    refuse(ErrorKind::shape, "an array of shape {} has no axis {}", to_string(shape), axis);
+  return static_cast<int>(axis < 0 ? axis + shape.size() : axis);
 }
 
 Dims Box::shape() const {

@@ -17,6 +17,9 @@ inline Dims operator-(const Dims& a, const Dims& b) { return a + -b; }
 // As Python prints a shape: "(3,)", "(2, 3)".
 std::string to_string(const Dims& dims);
 
+// A negative one counts from the end. Refuses one that the shape lacks.
+int checked_axis(Int axis, const Dims& shape);
+
 // The points from `low` up to, but not including, `high`. A box has at least one axis.
 struct Box {
   Dims low, high;

@@ -23,6 +23,9 @@ enum class SessionId : std::uint64_t {};
 
 enum class DeviceKind { cpu, cuda };
 
+// Of each point of a group, on a CPU.
+inline constexpr Int fiber_stack_bytes = 256 << 10;
+
 // One value for each axis of an array.
 template <class T>
 class PerAxis {

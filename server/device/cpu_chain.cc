@@ -164,7 +164,7 @@ class TileWorker {
     for (std::size_t i = 0; i < uses.size(); ++i) {
       const ChainUse& use = uses[i];
       abi::Word* const words = arguments.words() + stages_[index].form.fields[i].word;
-      if (use.kind == abi::UseKind::constant) {
+      if (use.kind == abi::UseKind::constant || use.kind == abi::UseKind::random) {
         std::copy_n(words_ + form_.fields[use.field].word, form_.words_of(use.field), words);
       } else if (use.kind == abi::UseKind::broadcast) {
         array_of(use.field, abi::read_word).bind(words, abi::read_word);

@@ -27,16 +27,29 @@ void copy_axis(const BoxCopy& copy, int axis, char* to, const char* from, Int co
   }
 }
 
+template <int Size>
+void copy_in_units(const BoxCopy& copy, Int begin, Int end) {
+  if (copy.positions == nullptr) {
+    return copy_axis<Size>(copy, 0, copy.to + begin * copy.to_stride[0],
+                           copy.from + begin * copy.from_stride[0], end - begin);
+  }
+  for (Int i = begin; i < end; ++i) {
+    char* const to = copy.to + i * copy.to_stride[0];
+    const char* const from = copy.from + copy.positions[i] * copy.from_stride[0];
+    copy.axes == 1 ? void(std::memcpy(to, from, Size))
+                   : copy_axis<Size>(copy, 1, to, from, copy.count[1]);
+  }
+}
+
 }  // namespace
 
 void copy_slab(const BoxCopy& copy, Int begin, Int end) {
-  const auto by_unit = copy.unit == 1   ? copy_axis<1>
-                       : copy.unit == 2 ? copy_axis<2>
-                       : copy.unit == 4 ? copy_axis<4>
-                       : copy.unit == 8 ? copy_axis<8>
-                                        : copy_axis<16>;
-  by_unit(copy, 0, copy.to + begin * copy.to_stride[0], copy.from + begin * copy.from_stride[0],
-          end - begin);
+  const auto by_unit = copy.unit == 1   ? copy_in_units<1>
+                       : copy.unit == 2 ? copy_in_units<2>
+                       : copy.unit == 4 ? copy_in_units<4>
+                       : copy.unit == 8 ? copy_in_units<8>
+                                        : copy_in_units<16>;
+  by_unit(copy, begin, end);
 }
 
 }  // namespace gridloomd

@@ -1,7 +1,7 @@
 // Strided copies in host memory.
 #pragma once
 
-#include "kernels/copy_boxes.h"
+#include "kernels/static/copy_boxes.h"
 
 namespace gridloomd {
 

@@ -8,7 +8,9 @@
 
 #include "server/device/cpu_chain.h"
 #include "server/device/cpu_copy.h"
+#include "server/device/cpu_guard.h"
 #include "server/device/cpu_module.h"
+#include "server/device/cpu_sort.h"
 
 namespace gridloomd {
 namespace {
@@ -29,14 +31,7 @@ class CpuDevice : public Device {
  public:
   explicit CpuDevice(int threads) : team_(threads) { catch_kernel_traps(); }
 
-  DeviceInfo info() const override {
-    return {DeviceKind::cpu,
-            fmt::format("CPU, {} thread{}", team_.size(), team_.size() == 1 ? "" : "s"),
-            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-            team_.size(),
-            cache_bytes_,
-            0};
-  }
+  const DeviceInfo& info() const override { return info_; }
 
   char* allocate(Memory, Int bytes) override {
     if (bytes < least_mapped_bytes) {
@@ -71,9 +66,19 @@ class CpuDevice : public Device {
   void transfer(char* to, const char* from, Int bytes) override { std::memcpy(to, from, bytes); }
   void synchronize() override {}
 
+  bool sort(const SortJob& job, const TakeScratch& scratch) override {
+    vector_sort(job, scratch, team_);
+    return true;
+  }
+  const Multiply& matmul() override {
+    if (!multiply_) multiply_ = load_openblas(team_.size());
+    return multiply_;
+  }
+
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
-    return form.chain ? load_cpu_chain(binary, entry, form, team_, cache_bytes_)
+    if (form.routine != RoutineKind::none) return load_cpu_routine(binary, entry, team_);
+    return form.chain ? load_cpu_chain(binary, entry, form, team_, info_.cache_bytes)
                       : load_cpu_module(binary, entry, form, team_);
   }
 
@@ -89,7 +94,13 @@ class CpuDevice : public Device {
 
   ThreadTeam team_;
   Int stagger_ = 0;
-  Int cache_bytes_ = cache_per_thread();
+  DeviceInfo info_{DeviceKind::cpu,
+                   fmt::format("CPU, {} thread{}", team_.size(), team_.size() == 1 ? "" : "s"),
+                   sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                   team_.size(),
+                   cache_per_thread(),
+                   0};
+  Multiply multiply_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "kernels/abi.h"
 #include "server/core/error.h"
+#include "server/device/cpu_guard.h"
 
 namespace gridloomd {
 
@@ -24,6 +25,18 @@ class CpuLibrary {
     void* const found = dlsym(handle_.get(), name.c_str());
     invariant(found != nullptr, "a compiled kernel lacks its entry");
     return reinterpret_cast<Entry>(found);
+  }
+
+  static void call(Entry entry, abi::Header& header, abi::Fault& fault) {
+    header.fault = &fault;
+    std::pair call{entry, &header};
+    call_guarded(
+        header,
+        [](void* given, int) {
+          const auto& [function, argument] = *static_cast<decltype(call)*>(given);
+          function(argument);
+        },
+        &call);
   }
 
  private:

@@ -1,10 +1,9 @@
 #include "server/device/cpu_module.h"
 
 #include <chrono>
-#include <csetjmp>
-#include <csignal>
 #include <cstdio>
 
+#include "server/device/cpu_fibers.h"
 #include "server/device/cpu_library.h"
 
 namespace gridloomd {
@@ -17,30 +16,6 @@ constexpr Int band_points = 12288;
 // A pass that takes less than this is not worth waking other threads for.
 constexpr std::chrono::duration<double> least_shared_time = std::chrono::microseconds(15);
 
-// Where a thread goes when its kernel faults. Kernels own nothing, so nothing needs unwinding.
-thread_local sigjmp_buf* escape = nullptr;
-
-[[noreturn]] void abandon() { siglongjmp(*escape, -1); }
-
-void on_trap(int signal) {
-  if (escape != nullptr) siglongjmp(*escape, signal);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void call_guarded(Entry entry, abi::Header& header, abi::Fault& fault) {
-  header.fault = &fault;
-  header.abandon = abandon;
-  sigjmp_buf here;
-  escape = &here;
-  const int signal = sigsetjmp(here, 0);
-  if (signal == 0) entry(&header);
-  escape = nullptr;
-  if (signal <= 0) return;
-  fault.kind = signal == SIGFPE ? abi::FaultKind::division : abi::FaultKind::trap;
-  fault.tag = header.tag;
-}
-
 class CpuModule : public Module {
  public:
   CpuModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
@@ -50,7 +25,9 @@ class CpuModule : public Module {
         fold_(library_.entry(entry + "_fold")),
         order_(form.order),
         partial_size_(form.partial_size),
-        goes_by_bands_(order_.size() >= 3 && partial_size_ == 0 && form.has_windows()),
+        has_lanes_(form.has_lanes()),
+        goes_by_bands_(order_.size() >= 3 && !has_lanes_ && form.has_windows() &&
+                       !form.has_groups()),
         team_(team),
         parts_(team.size(), Part{Arguments(form.words), {}}) {}
 
@@ -61,10 +38,10 @@ class CpuModule : public Module {
     Int points = 1;
     for (const int axis : order_) points *= header.count[axis];
     const bool is_quick = points * time_per_point_ < least_shared_time;
-    // Where there are accumulators, the parts depend on the box alone, so that results repeat.
-    Int parts = std::min<Int>(team_.size(), partial_size_ > 0 ? ceil_div(points, least_part_points)
-                                            : is_quick        ? 1
-                                                              : points);
+    // With accumulators or scatters, the parts depend on the box alone, so that results repeat.
+    Int parts = std::min<Int>(team_.size(), has_lanes_ ? ceil_div(points, least_part_points)
+                                            : is_quick ? 1
+                                                       : points);
     const int axis = axis_to_cut(header, parts);
     parts = std::min<Int>(parts, header.count[axis]);
 
@@ -75,6 +52,9 @@ class CpuModule : public Module {
       const Int begin = header.count[axis] * index / parts;
       own.first[axis] += begin * header.step[axis];
       own.count[axis] = header.count[axis] * (index + 1) / parts - begin;
+      own.part = index;
+      own.parts = int(parts);
+      offer_fibers(own);
       own.partials += Int{index} * partial_size_;
       const auto start = std::chrono::steady_clock::now();
       sweep(own, part.fault);
@@ -92,7 +72,7 @@ class CpuModule : public Module {
 
   void fold(Arguments& arguments) override {
     abi::Fault& first = *arguments.header().fault;
-    call_guarded(fold_, arguments.header(), parts_[0].fault);
+    CpuLibrary::call(fold_, arguments.header(), parts_[0].fault);
     pass_on(parts_[0].fault, *(arguments.header().fault = &first));
   }
 
@@ -105,13 +85,13 @@ class CpuModule : public Module {
   // A 3-D stencil goes through bands of rows, so that the planes that it reads again are still
   // cached.
   void sweep(abi::Header& header, abi::Fault& fault) const {
-    if (!goes_by_bands_) return call_guarded(run_, header, fault);
+    if (!goes_by_bands_) return CpuLibrary::call(run_, header, fault);
     const int axis = order_[order_.size() - 2];
     const Int band = std::max<Int>(band_points / header.count[order_[order_.size() - 1]], 8);
     for (Int left = header.count[axis]; left > 0 && fault.kind == abi::FaultKind::none;
          left -= band) {
       header.count[axis] = std::min(band, left);
-      call_guarded(run_, header, fault);
+      CpuLibrary::call(run_, header, fault);
       header.first[axis] += band * header.step[axis];
     }
   }
@@ -136,7 +116,7 @@ class CpuModule : public Module {
   Entry run_, fold_;
   PerAxis<int> order_;
   int partial_size_;
-  bool goes_by_bands_;
+  bool has_lanes_, goes_by_bands_;
   ThreadTeam& team_;
   std::vector<Part> parts_;
   std::chrono::duration<double> time_per_point_ = least_shared_time;
@@ -148,13 +128,6 @@ std::unique_ptr<Module> load_cpu_module(const std::filesystem::path& binary,
                                         const std::string& entry, const Form& form,
                                         ThreadTeam& team) {
   return std::make_unique<CpuModule>(binary, entry, form, team);
-}
-
-void catch_kernel_traps() {
-  struct sigaction action {};
-  action.sa_handler = on_trap;
-  action.sa_flags = SA_NODEFER;  // the handler never returns to unblock its signal
-  for (const int signal : {SIGFPE, SIGILL, SIGTRAP}) sigaction(signal, &action, nullptr);
 }
 
 }  // namespace gridloomd

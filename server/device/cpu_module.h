@@ -10,7 +10,7 @@ std::unique_ptr<Module> load_cpu_module(const std::filesystem::path& binary,
                                         const std::string& entry, const Form& form,
                                         ThreadTeam& team);
 
-// Turns arithmetic traps in kernels into faults. Call it after MPI has set its own handlers.
-void catch_kernel_traps();
+std::unique_ptr<Module> load_cpu_routine(const std::filesystem::path& binary,
+                                         const std::string& entry, ThreadTeam& team);
 
 }  // namespace gridloomd

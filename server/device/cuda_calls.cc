@@ -1,8 +1,6 @@
 #include "server/device/cuda_calls.h"
 
-#include <dlfcn.h>
-
-#include "server/core/error.h"
+#include "server/device/shared_library.h"
 
 namespace gridloomd {
 
@@ -19,11 +17,9 @@ void check(CUresult result, const char* file, int line) {
 
 const Driver& driver() {
   static const Driver functions = [] {
-    void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-    invariant(library != nullptr, "the CUDA driver cannot be loaded");
+    const SharedLibrary library("libcuda.so.1");
     const auto find = [&]<class Function>(Function& function, const char* name) {
-      function = reinterpret_cast<Function>(dlsym(library, name));
-      invariant(function != nullptr, name);
+      function = library.find<Function>(name);
     };
     Driver found{};
     find(found.error_string, "cuGetErrorString");

@@ -25,7 +25,7 @@ class CudaDevice : public Device {
              int(properties.sharedMemPerBlockOptin)};
   }
 
-  DeviceInfo info() const override { return info_; }
+  const DeviceInfo& info() const override { return info_; }
   void make_current() override { check(cudaSetDevice(gpu_.ordinal)); }
   CUstream_st* stream() override { return queue_.stream(); }
   void begin_step() override { queue_.begin_step(); }
@@ -58,6 +58,17 @@ class CudaDevice : public Device {
 
   void synchronize() override { check(cudaStreamSynchronize(stream())); }
 
+  bool sort(const SortJob& job, const TakeScratch& scratch) override {
+    if (job.lines > 1) return false;
+    radix_sort(job, scratch, stream());
+    check(cudaGetLastError());
+    return true;
+  }
+  const Multiply& matmul() override {
+    if (!multiply_) multiply_ = load_cublas([this] { return stream(); });
+    return multiply_;
+  }
+
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {
     return (form.chain ? load_cuda_chain : load_cuda_module)(
@@ -69,6 +80,7 @@ class CudaDevice : public Device {
   CudaQueue queue_;
 
   DeviceInfo info_;
+  Multiply multiply_;
 };
 
 }  // namespace

@@ -15,11 +15,19 @@ class CudaModule : public CudaPass {
   // The compiler may move read-only loads up, past the wait for the work before.
   CudaModule(const std::filesystem::path& binary, const std::string& entry, const Form& form,
              const CudaHost& host)
-      : CudaPass(binary, entry, form, host, abi::threads_per_block, 0, !form.has_windows()),
+      : CudaPass(binary, entry, form, host,
+                 form.has_groups() ? round_up(product(form.block), 32) : abi::threads_per_block,
+                 form.shared_bytes,
+                 !form.has_windows() && !form.is_indexed() && !form.has_groups() &&
+                     form.routine == RoutineKind::none),
         form_(form) {}
 
   int run(Arguments& arguments) override {
-    shape_tiles(arguments.header());
+    if (form_.has_groups()) {
+      arguments.header().tile_count = arguments.box(form_.block.size()).volume();
+    } else if (form_.routine == RoutineKind::none) {
+      shape_tiles(arguments.header());
+    }
     return launch(arguments);
   }
 

@@ -10,10 +10,10 @@ class CudaPass : public Module {
  public:
   CudaPass(const std::filesystem::path& binary, const std::string& entry, const Form& form,
            const CudaHost& host, unsigned threads, unsigned shared_bytes, bool may_start_early)
-      : queue_(host.queue), accumulates_(form.partial_size > 0) {
+      : queue_(host.queue), has_lanes_(form.has_lanes()) {
     check(driver().load_module(&module_, read_file(binary).data()));
     run_ = {function(entry), 0, threads, shared_bytes, may_start_early && host.architecture >= 90};
-    fold_ = {function(entry + "_fold"), 1, abi::threads_per_block};
+    if (form.partial_size > 0) fold_ = {function(entry + "_fold"), 1, abi::threads_per_block};
     check(driver().set_attribute(run_.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                  int(shared_bytes)));
     check(driver().blocks_per_multiprocessor(&resident_blocks_, run_.function, int(threads),
@@ -32,14 +32,15 @@ class CudaPass : public Module {
  protected:
   int resident_blocks() const { return resident_blocks_; }
 
-  // With accumulators, few blocks take many tiles each, because merging a block's results takes as
-  // long as several tiles. A few waves of them even out the multiprocessors' speeds.
+  // With accumulators or scatters, few blocks take many tiles each, because merging a block's
+  // results takes as long as several tiles. A few waves of them even out the multiprocessors'
+  // speeds.
   int launch(Arguments& arguments) {
     const unsigned tiles = arguments.header().tile_count;
     CudaQueue::Kernel kernel = run_;
     const unsigned waves =
         std::clamp<unsigned>(tiles / resident_blocks_ / least_tiles, 1, most_waves);
-    kernel.blocks = accumulates_ ? std::min(tiles, waves * resident_blocks_) : tiles;
+    kernel.blocks = has_lanes_ ? std::min(tiles, waves * resident_blocks_) : tiles;
     // Blocks that stay for the whole pass must be spread evenly, and so over an idle GPU.
     if (kernel.blocks < tiles) kernel.starts_early = 0;
     queue_.launch(kernel, arguments.bytes());
@@ -56,7 +57,7 @@ class CudaPass : public Module {
   }
 
   CudaQueue& queue_;
-  bool accumulates_;
+  bool has_lanes_;
   CUmodule module_ = nullptr;
   CudaQueue::Kernel run_{}, fold_{};
   int resident_blocks_ = 0;

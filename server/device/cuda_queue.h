@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "kernels/copy_boxes.h"
+#include "kernels/static/copy_boxes.h"
 #include "server/core/vocabulary.h"
 #include "server/device/cuda_calls.h"
 

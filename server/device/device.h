@@ -8,7 +8,9 @@
 #include <memory>
 #include <span>
 
-#include "kernels/copy_boxes.h"
+#include "kernels/static/copy_boxes.h"
+#include "kernels/static/radix_sort.h"
+#include "server/device/blas.h"
 #include "server/plan/form.h"
 
 namespace gridloomd {
@@ -41,7 +43,7 @@ class Module {
   // Visits the header's box, which is not empty, and returns how many partial results it leaves.
   // With none, it has made the header's fold too.
   virtual int run(Arguments& arguments) = 0;
-  // For a pass with accumulators.
+  // For a pass whose threads or blocks keep something of their own: how many there may be.
   virtual int max_partials() const { return 0; }
   virtual void fold(Arguments&) {}
 };
@@ -64,7 +66,7 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  virtual DeviceInfo info() const = 0;
+  virtual const DeviceInfo& info() const = 0;
   virtual void make_current() {}
   // What libraries queue their work on. Ask each time, which puts that work in order.
   virtual CUstream_st* stream() { return nullptr; }
@@ -80,6 +82,11 @@ class Device {
   // Between any host memory and the device's, either way. Returns when it is done.
   virtual void transfer(char* to, const char* from, Int bytes) = 0;
   virtual void synchronize() = 0;
+
+  // Returns false if it has no library for the job.
+  virtual bool sort(const SortJob& job, const TakeScratch& scratch) = 0;
+  // The first call loads the library, and throws if it cannot.
+  virtual const Multiply& matmul() = 0;
 
   virtual std::unique_ptr<Module> load(const std::filesystem::path& binary,
                                        const std::string& entry, const Form& form) = 0;

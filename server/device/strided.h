@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "kernels/copy_boxes.h"
+#include "kernels/static/copy_boxes.h"
+#include "server/core/layout.h"
 #include "server/core/view.h"
-#include "server/plan/layout.h"
 
 namespace gridloomd {
 

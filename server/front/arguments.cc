@@ -26,6 +26,22 @@ Slice from_wire(const v1::Slice& slice) {
   return result;
 }
 
+WithFootprint from_wire(const v1::Footprint& footprint, const Builder& names) {
+  WithFootprint result{names.array(footprint.array())};
+  if (!footprint.index().empty()) result.list = names.array(footprint.index());
+  if (footprint.box_size() > abi::max_axes)
+    refuse(ErrorKind::shape, "a footprint has over {} axes", abi::max_axes);
+  for (const v1::FootprintAxis& axis : footprint.box()) {
+    if (axis.follows() < 0)
+      refuse(ErrorKind::shape, "a footprint follows an axis from 0 on, not {}", axis.follows());
+    result.box.axes.push_back(
+        {axis.has_follows() ? axis.follows() : FootprintAxis::fixed,
+         axis.has_scale() ? axis.scale() : 1, axis.has_divisor() ? axis.divisor() : 1, axis.low(),
+         axis.has_high() || axis.has_follows() ? axis.high() : FootprintAxis::far});
+  }
+  return result;
+}
+
 Argument from_wire(const v1::Argument& argument, const Builder& names) {
   switch (argument.kind_case()) {
     case v1::Argument::kArray: return names.array(argument.array());
@@ -43,6 +59,7 @@ Argument from_wire(const v1::Argument& argument, const Builder& names) {
       if (modes.empty()) modes.emplace_back("constant");
       return Padded{names.array(padded.array()), std::move(modes), from_wire(padded.value())};
     }
+    case v1::Argument::kFootprint: return from_wire(argument.footprint(), names);
     default: refuse(ErrorKind::invalid, "an argument is empty");
   }
 }
@@ -60,9 +77,9 @@ Subscript from_wire(const v1::Subscript& subscript) {
 }  // namespace
 
 std::vector<Argument> from_wire(const Repeated<v1::Argument>& arguments, const Builder& names) {
-  if (arguments.size() > abi::max_parameters) {
+  if (std::size_t(arguments.size()) > max_arguments) {
     refuse(ErrorKind::type, "{} arguments are given; the limit is {}", arguments.size(),
-           abi::max_parameters);
+           max_arguments);
   }
   std::vector<Argument> result;
   result.reserve(arguments.size());
@@ -92,7 +109,35 @@ Tuning from_wire(const v1::Tuning& tuning) {
   return {name == "off"     ? off
           : name == "eager" ? eager
                             : automatic,
-          tuning.depth(), tuning.thread_rows(), tuning.thread_columns(), tuning.warps()};
+          tuning.depth(),
+          tuning.thread_rows(),
+          tuning.thread_columns(),
+          tuning.warps(),
+          tuning.rebalance()};
+}
+
+Placement from_wire(const v1::Placement& placement) {
+  if (placement.replicated() && placement.split_size() + placement.weights_size() > 0)
+    refuse(ErrorKind::invalid, "a replicated array has no split axes or weights");
+  Placement result{.weights = {placement.weights().begin(), placement.weights().end()}};
+  if (placement.replicated() || placement.split_size() > 0)
+    result.axes.emplace(placement.split().begin(), placement.split().end());
+  return result;
+}
+
+Call from_wire(const v1::Call& call, const Builder& names) {
+  Call result{.function = call.function(),
+              .arguments = from_wire(call.args(), names),
+              .shape = {call.shape().begin(), call.shape().end()},
+              .placement = from_wire(call.placement()),
+              .keepdims = call.keepdims(),
+              .exclusive = call.exclusive(),
+              .descending = call.descending()};
+  if (call.no_axes() || call.axes_size() > 0)
+    result.axes.emplace(call.axes().begin(), call.axes().end());
+  if (!call.op().empty()) result.op = names.function(call.op());
+  if (!call.dtype().empty()) result.type = ElementType::named(call.dtype());
+  return result;
 }
 
 KernelSource from_wire(const v1::Kernel& kernel) {

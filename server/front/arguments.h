@@ -14,6 +14,8 @@ std::vector<Argument> from_wire(const Repeated<gridloom::v1::Argument>& argument
                                 const Builder& names);
 std::vector<Subscript> from_wire(const Repeated<gridloom::v1::Subscript>& index);
 Over from_wire(const gridloom::v1::Over& over);
+Placement from_wire(const gridloom::v1::Placement& placement);
+Call from_wire(const gridloom::v1::Call& call, const Builder& names);
 KernelSource from_wire(const gridloom::v1::Kernel& kernel);
 Tuning from_wire(const gridloom::v1::Tuning& tuning);
 

@@ -45,6 +45,7 @@ v1::ServiceStatus status_of(Cluster& cluster) {
 v1::Explanation explain(Cluster& cluster, const v1::ExplainRequest& request) {
   Target target = cluster.target();
   if (request.workers() != 0) target.workers = request.workers();
+  if (target.workers != cluster.target().workers) target.shares.clear();
   v1::Explanation explanation;
   explanation.set_workers(target.workers);
   Explainer explainer;

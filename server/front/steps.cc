@@ -25,8 +25,21 @@ std::pair<ElementType, Dims> type_and_shape(const Message& message) {
   return {type, checked_shape(as_span(message.shape()), type.size)};
 }
 
-void define(Builder& builder, const v1::Kernel& kernel) {
-  builder.define_kernel(kernel.id().empty() ? kernel.name() : kernel.id(), from_wire(kernel));
+const std::string& id_of(const v1::Kernel& kernel) {
+  return kernel.id().empty() ? kernel.name() : kernel.id();
+}
+
+void locate(Session& session, const std::string& name, v1::Reply& reply) {
+  const Array& array = session.builder().array(name);
+  describe(name, array, reply);
+  for (int worker = 0; worker < session.workers(); ++worker) {
+    const Box box = array.layout.box_of(worker);
+    v1::Shard& shard = *reply.add_shards();
+    shard.set_worker(worker);
+    shard.mutable_low()->Add(box.low.begin(), box.low.end());
+    shard.mutable_high()->Add(box.high.begin(), box.high.end());
+    shard.set_bytes(box.volume() * array.type.size);
+  }
 }
 
 void begin_loop(Builder& builder, const v1::Loop& loop) {
@@ -78,10 +91,17 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
                             const Send& send) {
   Builder& builder = session.builder();
   switch (step.kind_case()) {
-    case v1::Step::kKernel: define(builder, step.kernel()); break;
+    case v1::Step::kKernel:
+      builder.define_kernel(id_of(step.kernel()), from_wire(step.kernel()));
+      break;
+    case v1::Step::kFunction:
+      builder.define_function(id_of(step.function()), from_wire(step.function()));
+      break;
+    case v1::Step::kLocate: locate(session, step.locate(), reply); break;
     case v1::Step::kZeros: {
       const auto [type, shape] = type_and_shape(step.zeros());
-      builder.create(step.zeros().array(), type, shape, true);
+      builder.create(step.zeros().array(), type, shape, true,
+                     {from_wire(step.zeros().placement()), step.zeros().like()});
       return &step.zeros().array();
     }
     case v1::Step::kView: {
@@ -91,14 +111,13 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     }
     case v1::Step::kLaunch: {
       const v1::Launch& launch = step.launch();
-      builder.launch(launch.kernel(), from_wire(launch.args(), builder), from_wire(launch.over()),
-                     step.origin());
+      reply.set_repeatable(builder.launch(launch.kernel(), from_wire(launch.args(), builder),
+                                          from_wire(launch.over()), step.origin()));
       break;
     }
     case v1::Step::kCall: {
       const v1::Call& call = step.call();
-      const bool made =
-          builder.call(call.array(), call.function(), from_wire(call.args(), builder));
+      const bool made = builder.call(call.array(), from_wire(call, builder));
       return made ? &call.array() : nullptr;
     }
     case v1::Step::kLoop: apply_loop(session, step.loop(), send); break;
@@ -111,14 +130,15 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     }
     case v1::Step::kUntil: builder.until(step.until()); break;
     case v1::Step::kLoad:
-      session.load(step.load().array(), step.load().path());
+      session.load(step.load().array(), step.load().path(), from_wire(step.load().placement()));
       return &step.load().array();
     case v1::Step::kSave: session.save(step.save().array(), step.save().path()); break;
     case v1::Step::kRead: read(session, step.read(), reply, send); break;
     case v1::Step::kFree: builder.forget(step.free()); break;
     case v1::Step::kUpload: {
       const auto [type, shape] = type_and_shape(step.upload());
-      session.begin_upload(step.upload().array(), type, shape);
+      session.begin_upload(step.upload().array(), type, shape,
+                           from_wire(step.upload().placement()));
       return &step.upload().array();
     }
     case v1::Step::kData: session.upload(step.data()); break;
@@ -135,8 +155,9 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
 v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send) {
   try {
     v1::Reply reply;
+    reply.set_repeatable(true);
     const std::string* made = dispatch(session, step, reply, send);
-    reply.set_repeatable(session.commit(waited, step.origin()));
+    if (!session.commit(waited, step.origin())) reply.set_repeatable(false);
     if (made != nullptr && waited) describe(*made, session.builder().array(*made), reply);
     return reply;
   } catch (const LocatedError&) {
@@ -152,7 +173,10 @@ v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const 
 }
 
 void run_job(Session& session, const v1::Job& job, const Send& send) {
-  for (const v1::Kernel& kernel : job.kernels()) define(session.builder(), kernel);
+  for (const v1::Kernel& kernel : job.kernels())
+    session.builder().define_kernel(id_of(kernel), from_wire(kernel));
+  for (const v1::Kernel& function : job.functions())
+    session.builder().define_function(id_of(function), from_wire(function));
   for (const v1::Step& step : job.steps()) {
     if (step.has_begin_loop() || step.has_end_loop() || step.has_upload() || step.has_data()) {
       refuse(ErrorKind::invalid, "{}",
@@ -162,7 +186,7 @@ void run_job(Session& session, const v1::Job& job, const Send& send) {
     // A job that has failed shows nothing more, and replaces no file.
     if (step.has_read() || step.has_save()) session.sync();
     v1::Reply reply = apply_step(session, step, false, send);
-    if (step.has_read()) send(reply);
+    if (step.has_read() || step.has_locate()) send(reply);
   }
   session.sync();
 }

@@ -167,8 +167,8 @@ Form stage_form(const Form& form, const ChainStage& stage) {
     FieldForm field{
         .kind = FieldKind::element, .call = 0, .parameter = i, .start = abi::Start::load};
     Binding binding;
-    if (use.kind == UseKind::constant) {
-      field.kind = FieldKind::constant;
+    if (use.kind == UseKind::constant || use.kind == UseKind::random) {
+      field.kind = use.kind == UseKind::random ? FieldKind::random : FieldKind::constant;
       binding.constant.resize(form.words_of(use.field));
     } else if (use.kind == UseKind::index) {
       field.kind = FieldKind::index;

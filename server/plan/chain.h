@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "server/plan/layout.h"
+#include "server/core/layout.h"
 
 namespace gridloomd {
 

@@ -23,10 +23,14 @@ bool keeps_axes(const View& view) {
 // What stops a launch from joining is thrown, as text.
 class ChainBuilder {
  public:
-  ChainBuilder(const Group& group, const Target& target, const Dims& shape)
-      : group_(group), target_(target), shape_(shape), zeros_(Dims::filled(shape.size(), 0)) {
+  ChainBuilder(const Group& group, const Target& target, const Layout& layout)
+      : group_(group),
+        target_(target),
+        shape_(layout.shape),
+        zeros_(Dims::filled(shape_.size(), 0)) {
+    const Dims& shape = shape_;
     planned_.pass.range = {shape, Box::of(shape), Dims::filled(shape.size(), 1)};
-    planned_.pass.split = Split::like(Layout::choose(shape, target));
+    planned_.pass.split = Split::like(layout);
     chain_.halo = Margin::none(shape.size());
     bounded_ = chain_.halo.wraps;
     if (!on_gpu()) return;
@@ -67,7 +71,7 @@ class ChainBuilder {
     Pass& pass = planned_.pass;
     pass.origin = group_.launches[0]->origin;
     pass.piece_points = product(shape_);
-    pass.work = pass.split.box_of(0).volume() * stages();
+    pass.work = pass.split.layout.largest_box().volume() * stages();
     Form& form = planned_.recipe.form;
     for (int axis = 0; axis < shape_.size(); ++axis) form.order.push_back(axis);
     form.chain = std::move(chain_);
@@ -92,7 +96,7 @@ class ChainBuilder {
 
   bool has_place(const Array& array) const {
     return !array.is_counter && keeps_axes(array.view) &&
-           (array.buffer_shape == shape_ || tracks_.contains(array.buffer()));
+           (array.layout.shape == shape_ || tracks_.contains(array.buffer()));
   }
   Dims position_of(const Array& array) const {
     const auto found = tracks_.find(array.buffer());
@@ -125,8 +129,10 @@ class ChainBuilder {
     const int size = parameter(i).type.size;
     const Layout& layout = planned_.pass.split.layout;
     const int last = shape_.size() - 1;
-    require(!on_gpu() ||
-                (16 % size == 0 && shape_[last] / layout.grid[last] * size >= least_gpu_row_bytes),
+    Int shortest = shape_[last] / layout.grid[last];
+    for (Int part = 0; part < layout.grid[last] && !layout.cuts.empty(); ++part)
+      shortest = std::min(shortest, layout.start_of(last, part + 1) - layout.start_of(last, part));
+    require(!on_gpu() || (16 % size == 0 && shortest * size >= least_gpu_row_bytes),
             "its rows are too short, or its elements of an odd size");
     chain_.values.push_back({.call = stages(),
                              .parameter = i,
@@ -139,10 +145,12 @@ class ChainBuilder {
 
   Track& track_of(int i) {
     const Array& array = *launch_->operands[i].array;
-    const bool is_foreign = array.buffer_shape != shape_;
+    const bool is_foreign = array.layout.shape != shape_;
     require(keeps_axes(array.view), "an argument is transposed, reversed or has steps");
     require(!is_foreign || group_.temporary.contains(array.buffer()),
             "its arrays have another shape");
+    require(array.layout == planned_.pass.split.layout || group_.temporary.contains(array.buffer()),
+            "its arrays are split differently");
     require(!broadcast_.contains(array.buffer()), "an array is both broadcast and swept");
     const Dims offset = is_foreign ? origin_ - array.view.origin : zeros_;
     return tracks_.try_emplace(array.buffer(), Track{offset, is_foreign}).first->second;
@@ -167,6 +175,9 @@ class ChainBuilder {
     if (is_constant(operand, parameter(i))) {
       use.kind = UseKind::constant;
       use.field = planned_.add_constant(operand, stages(), i);
+    } else if (role == Role::random) {
+      use.kind = UseKind::random;
+      use.field = planned_.add_seed(operand, stages(), i);
     } else if (role == Role::accumulator) {
       use_accumulator(i, use);
     } else if (role == Role::value && !keeps_axes(operand.array->view)) {
@@ -186,7 +197,7 @@ class ChainBuilder {
     } else {
       const Track& track = track_of(i);
       require(position_of(*operand.array) == origin_, "what it writes is not aligned");
-      const bool is_whole = box_ == Box::of(operand.array->buffer_shape).shifted(track.offset);
+      const bool is_whole = box_ == Box::of(operand.array->layout.shape).shifted(track.offset);
       if (!is_whole || (role == Role::update && traits.reads_start)) use.value = current_value(i);
       use.kind = role == Role::out ? UseKind::out : UseKind::update;
       use.result = new_value(i, stages());
@@ -197,7 +208,7 @@ class ChainBuilder {
   void use_accumulator(int i, ChainUse& use) {
     const BufferId buffer = launch_->operands[i].array->buffer();
     require(on_gpu(), "it has an accumulator");
-    require(product(launch_->operands[i].array->buffer_shape) == 1,
+    require(product(launch_->operands[i].array->layout.shape) == 1,
             "its result is a part of an array");
     require(reduced_.size() < most_accumulators, "there would be too many accumulators");
     reduced_.insert(buffer);
@@ -207,9 +218,8 @@ class ChainBuilder {
 
   void use_broadcast(int i, ChainUse& use) {
     const Array& array = *launch_->operands[i].array;
-    require(
-        Layout::choose(array.buffer_shape, target_).replicated && !tracks_.contains(array.buffer()),
-        "an argument is transposed, reversed or has steps");
+    require(array.layout.replicated && !tracks_.contains(array.buffer()),
+            "an argument is transposed, reversed or has steps");
     broadcast_.insert(array.buffer());
     use.kind = UseKind::broadcast;
     use.field = planned_.add_field({.kind = FieldKind::element,
@@ -291,7 +301,8 @@ class ChainBuilder {
                             .start = loads ? abi::Start::load : abi::Start::none,
                             .stores = stores},
                            {.access = loads && stores ? Access::flipped : Access::direct,
-                            .view = View::whole(buffer, shape_)});
+                            .view = View::whole(buffer, shape_),
+                            .reach = Box::of(shape_)});
     if (stores) chain_.values[track.value].store = field;
     if (!loads) return;
     chain_.values[track.first].load = field;
@@ -320,16 +331,16 @@ class ChainBuilder {
 };
 
 // That of the first array that outlives the group and is not broadcast.
-Dims shape_of(const Group& group) {
+Layout layout_of(const Group& group, const Target& target) {
   for (const Launch* launch : group.launches) {
     for (const Operand& operand : launch->operands) {
       if (operand.array && keeps_axes(operand.array->view) &&
           !group.temporary.contains(operand.array->buffer())) {
-        return operand.array->buffer_shape;
+        return operand.array->layout;
       }
     }
   }
-  return group.launches[0]->range.extent;
+  return Layout::choose(group.launches[0]->range.extent, target);
 }
 
 }  // namespace
@@ -337,7 +348,7 @@ Dims shape_of(const Group& group) {
 std::variant<PlannedPass, Obstacle> plan_chain(const Group& group, const Target& target) {
   std::size_t added = 0;
   try {
-    ChainBuilder builder(group, target, shape_of(group));
+    ChainBuilder builder(group, target, layout_of(group, target));
     for (; added < group.launches.size(); ++added)
       builder.add(*group.launches[added], *group.traits[added]);
     --added;

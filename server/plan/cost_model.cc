@@ -65,7 +65,7 @@ double time_to_exchange(const Pass& pass, const Target& target) {
 std::optional<double> time_on_cpu(const PlannedPass& planned, const Group& group,
                                   const Target& target) {
   const Chain& chain = *planned.recipe.form.chain;
-  const Box own = planned.pass.split.box_of(0);
+  const Box own = planned.pass.split.layout.largest_box();
   const auto tiles =
       cut_for_cache(chain, own, planned.pass.range.extent, target.cache_bytes, target.cores);
   if (!tiles) return std::nullopt;
@@ -134,7 +134,7 @@ std::optional<double> time_on_gpu(PlannedPass& planned, const Group& group, cons
   tile.has_calm_loop =
       tile.streams && chain.axes() == 2 && tile.blocks > 2 && chain.stages.size() > 2;
 
-  const Box own = planned.pass.split.box_of(0);
+  const Box own = planned.pass.split.layout.largest_box();
   const StreamTiles tiles =
       cut_tiles(schedule, chain, own, planned.pass.range.extent, tile.blocks * target.cores);
   const Int per_core = ceil_div(tiles.blocks, target.cores);
@@ -204,14 +204,14 @@ double time_of_launch(const Launch& launch, const Target& target, int cost) {
   for (std::size_t i = 0; i < launch.operands.size(); ++i) {
     const Parameter& parameter = launch.kernel->parameters[i];
     const std::optional<Array>& array = launch.operands[i].array;
-    if (!array || product(array->buffer_shape) < launch.range.box.volume()) continue;
+    if (!array || product(array->layout.shape) < launch.range.box.volume()) continue;
     if (parameter.writes()) bytes += parameter.type.size;
     if (!parameter.reads() || std::count(read.begin(), read.end(), array->buffer()) > 0) continue;
     read.push_back(array->buffer());
     bytes += parameter.type.size;
     exchanges += !layout.replicated && !parameter.writes() &&
                  (parameter.role == abi::Role::near ||
-                  !array->view.box().contains(Box::of(array->buffer_shape)));
+                  !array->view.box().contains(Box::of(array->layout.shape)));
   }
   return time_of(double(launch.range.box.volume()) / layout.cells(), bytes, cost, target) +
          exchanges * target.latency;

@@ -9,13 +9,14 @@ namespace {
 
 std::string placement(const Layout& layout) {
   if (layout.replicated) return "whole on every worker";
-  return fmt::format("split {}", fmt::join(layout.grid, " x "));
+  return fmt::format("split {}", fmt::join(layout.grid, " x ")) +
+         (layout.cuts.empty() ? "" : ", unevenly");
 }
 
 std::string launches(const Recipe& recipe) {
   std::vector<std::string_view> names;
   names.reserve(recipe.kernels.size());
-  for (const KernelPtr& kernel : recipe.kernels) names.push_back(kernel->source.name);
+  for (const KernelPtr& kernel : recipe.kernels) names.push_back(kernel->source.short_name());
   if (recipe.calls() == 1) return std::string(names[0]);
   return fmt::format("{} launches of {} as one pass", recipe.calls(), fmt::join(names, ", "));
 }
@@ -107,6 +108,8 @@ void Explainer::add(const Pass& pass, const Planner& planner) {
     const Binding& binding = pass.bindings[i];
     const FieldForm& field = recipe.form.fields[i];
     const std::string name = name_of(binding.view.buffer);
+    if (field.has_ghosts) note(fmt::format("fetch what the index array lists of {}", name), {}, 1);
+    if (field.mode == abi::ScatterMode::post) note("post the updates to their owners", {}, 1);
     if (binding.access == Access::flipped) note("double-buffer " + name, {}, 1);
     if (binding.access != Access::staged) continue;
     const Need need = pass.need_of(binding);

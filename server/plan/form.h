@@ -5,12 +5,28 @@
 #include <optional>
 #include <vector>
 
+#include "server/core/footprint.h"
 #include "server/plan/chain.h"
 #include "server/program/kernel.h"
+#include "server/program/routine.h"
 
 namespace gridloomd {
 
-enum class FieldKind { constant, index, element, window, reduction, ignored };
+enum class FieldKind {
+  constant,
+  index,
+  element,
+  window,
+  reduction,
+  ignored,
+  row,
+  whole,
+  scatter,
+  random,
+  group,
+  shared,
+  part,  // of a routine
+};
 
 struct FieldForm {
   FieldKind kind;
@@ -21,10 +37,23 @@ struct FieldForm {
   bool stores = false;
   PerAxis<abi::Edge> edges;  // window
   bool narrow = false;
-  int offset = 0;  // reduction
+  int offset = 0;  // reduction; in shared memory for scatter and shared
 
-  bool has_memory() const {
-    return kind != FieldKind::constant && kind != FieldKind::index && kind != FieldKind::ignored;
+  int axes = 0;  // that it has strides for
+  // Row and whole.
+  Footprint footprint;
+  bool aligned = false;
+  int length = 0;           // also of shared
+  int size = 0;             // of an element
+  bool is_scratch = false;  // the kernel gets a copy, and what it writes is dropped
+  int extent_word = absent;
+  int list = absent;  // the field of its index array
+  bool has_ghosts = false;
+  abi::ScatterMode mode{};
+
+  int first_constant() const {
+    const bool writes_elsewhere = kind == FieldKind::element || kind == FieldKind::reduction;
+    return axes == 0 ? word : word + abi::stride_word + (writes_elsewhere ? 2 : 1) * axes;
   }
   auto operator<=>(const FieldForm&) const = default;
 };
@@ -47,6 +76,9 @@ struct Form {
   std::vector<FieldForm> fields;
   std::vector<CallForm> calls;  // of a sweep
   std::optional<Chain> chain;
+  Dims block;  // of a group
+  int shared_bytes = 0;
+  RoutineKind routine = RoutineKind::none;
 
   int inner() const { return order[order.size() - 1]; }
   int kernel_of(int call) const {
@@ -55,10 +87,17 @@ struct Form {
   int words_of(int field) const {
     return (field + 1 < std::ssize(fields) ? fields[field + 1].word : words) - fields[field].word;
   }
-  bool has_windows() const {
+  bool has(FieldKind kind) const {
     return std::any_of(fields.begin(), fields.end(),
-                       [](const FieldForm& field) { return field.kind == FieldKind::window; });
+                       [&](const FieldForm& field) { return field.kind == kind; });
   }
+  bool has_windows() const { return has(FieldKind::window); }
+  bool has_groups() const { return !block.empty(); }
+  bool is_indexed() const { return has(FieldKind::row) || has(FieldKind::whole); }
+  // Whether threads keep something of their own, so that they must share out a box the same way
+  // each time.
+  bool has_lanes() const { return partial_size > 0 || has(FieldKind::scatter); }
+
   // Whether a staged field must be gathered. A stepped pass leaves gaps, which are written back
   // too.
   bool fills_window(const FieldForm& field) const {
@@ -68,7 +107,9 @@ struct Form {
   bool knows_position() const {
     return stepped || chain ||
            std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
-             return field.kind == FieldKind::index || field.kind == FieldKind::window;
+             using enum FieldKind;
+             return field.kind != constant && field.kind != element && field.kind != reduction &&
+                    field.kind != ignored;
            });
   }
 

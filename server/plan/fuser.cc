@@ -72,11 +72,14 @@ std::size_t Fuser::count_candidates(std::span<const Step> steps, std::size_t mos
     if (std::holds_alternative<Create>(step) || std::holds_alternative<Free>(step)) continue;
     const auto* launch = std::get_if<Launch>(&step);
     if (launch == nullptr) break;
-    if (!is_eager() && kernel_time_[launch->kernel] < seconds_worth_a_compile &&
-        !(count == 0 && is_large_stencil(*launch))) {
+    if (launch->kernel->is_irregular()) {
+      limit =
+          fmt::format("{} indexes its arrays, or has a Group", launch->kernel->source.short_name());
+    } else if (!is_eager() && kernel_time_[launch->kernel] < seconds_worth_a_compile &&
+               !(count == 0 && is_large_stencil(*launch))) {
       limit = "the work so far is too short to be worth a compile";
     } else if (!advisor_.traits(launch->kernel).pure) {
-      limit = fmt::format("{} can fail or print", launch->kernel->source.name);
+      limit = fmt::format("{} can fail or print", launch->kernel->source.short_name());
     } else {
       ++count;
     }
@@ -119,7 +122,8 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
     auto chain = plan_chain(group, target_);
     if (const auto* obstacle = std::get_if<Obstacle>(&chain)) {
       limit = fmt::format("{} cannot join: {}",
-                          group.launches[obstacle->launch]->kernel->source.name, obstacle->reason);
+                          group.launches[obstacle->launch]->kernel->source.short_name(),
+                          obstacle->reason);
       return std::nullopt;
     }
     fusion.planned = std::get<PlannedPass>(std::move(chain));

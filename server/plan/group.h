@@ -46,13 +46,12 @@ struct PlannedPass {
 
   // Gives the field its words, and returns its index.
   int add_field(FieldForm form, Binding binding) {
+    const bool is_pointwise = form.kind == FieldKind::element || form.kind == FieldKind::window ||
+                              form.kind == FieldKind::reduction;
+    if (is_pointwise) form.axes = pass.range.extent.size();
     form.word = recipe.form.words;
-    recipe.form.words += std::ssize(binding.constant);
-    if (form.has_memory()) {
-      const int axes = pass.range.extent.size();
-      recipe.form.words += abi::stride_word + (form.kind == FieldKind::window ? axes : 2 * axes);
-    }
-    binding.margin = Margin::none(pass.range.extent.size());
+    recipe.form.words = form.first_constant() + int(binding.constant.size());
+    binding.margin = Margin::none(form.axes);
     recipe.form.fields.push_back(form);
     pass.bindings.push_back(std::move(binding));
     return static_cast<int>(pass.bindings.size()) - 1;
@@ -62,18 +61,23 @@ struct PlannedPass {
   int add_accumulator(const Launch& launch, int call, int parameter, const Group& group) {
     const View& view = launch.operands[parameter].array->view;
     const bool is_only_use = group.uses_of(view.buffer) == 1;
+    if (launch.is_dry) return add_field({FieldKind::ignored, call, parameter}, {});
     if (is_only_use && group.temporary.contains(view.buffer) && launch.kernel->writes_elements()) {
       unallocated.insert(view.buffer);
       return add_field({FieldKind::ignored, call, parameter}, {});
     }
-    if (is_only_use && product(launch.operands[parameter].array->buffer_shape) == 1)
+    if (is_only_use && product(launch.operands[parameter].array->layout.shape) == 1)
       overwritten.insert(view.buffer);
     const int offset = recipe.form.partial_size;
     recipe.form.partial_size +=
         round_up(launch.kernel->parameters[parameter].state_size, abi::state_alignment);
     return add_field(
         {.kind = FieldKind::reduction, .call = call, .parameter = parameter, .offset = offset},
-        {.access = Access::direct, .view = view});
+        {.access = Access::direct, .view = view, .reach = view.box()});
+  }
+
+  int add_seed(const Operand& operand, int call, int parameter) {
+    return add_field({FieldKind::random, call, parameter}, {.constant = operand.constant});
   }
 
   // A number, a record, or a loop's step.

@@ -7,10 +7,18 @@ Split Split::like(const Layout& layout) {
 }
 
 Box Split::box_of(int worker) const {
-  return intersection(anchor.preimage(layout.box_of(worker)), range);
+  Box box = intersection(anchor.preimage(layout.box_of(worker)), range);
+  for (int axis = 0; axis < grain.size() && !box.empty(); ++axis) {
+    for (Int* end : {&box.low[axis], &box.high[axis]})
+      *end = std::min(range.low[axis] + round_up(*end - range.low[axis], grain[axis]),
+                      range.high[axis]);
+  }
+  return box;
 }
 
-std::vector<int> Split::workers_in(const Box& points, int workers) const {
+std::vector<int> Split::workers_in(Box points, int workers) const {
+  for (int axis = 0; axis < grain.size() && !points.empty(); ++axis)
+    points.low[axis] -= grain[axis] - 1;
   return layout.holders(anchor.image(intersection(points, range)), workers);
 }
 
@@ -25,7 +33,8 @@ Need Need::at_first_worker(const View& view, const Box& points) {
 }
 
 Box Need::box_of(int worker) const {
-  Box box = margin.around(split.box_of(worker), view.shape());
+  Box box = footprint.axes.empty() ? margin.around(split.box_of(worker), view.shape())
+                                   : footprint.of(split.box_of(worker), view.shape());
   if (box.empty()) return box;
   for (int axis = 0; axis < box.axes(); ++axis) {
     if (view.axes[axis].source != ViewAxis::repeats) continue;
@@ -55,12 +64,19 @@ Transfers Need::transfers(const Layout& layout, Direction direction, int worker,
 
   const Box held = view.preimage(layout.box_of(worker));
   if (is_local || held.empty()) return result;
+  const auto serve = [&](const Box& points, const Dims& shift) {
+    for (const int peer : split.workers_in(points, workers)) {
+      if (peer != worker)
+        add(result.held, peer, intersection(box_of(peer).shifted(-shift), held), shift);
+    }
+  };
+  if (!footprint.axes.empty()) {
+    serve(footprint.readers_of(held, split.range), Dims::filled(shape.size(), 0));
+    return result;
+  }
   const Margin inverse{margin.above, margin.below, PerAxis<bool>::filled(shape.size(), true)};
   for_each_image(margin.around(split.range, shape), shape, [&](const Dims& shift) {
-    for (const int peer : split.workers_in(inverse.around(held.shifted(shift), shape), workers)) {
-      if (peer == worker) continue;
-      add(result.held, peer, intersection(box_of(peer).shifted(-shift), held), shift);
-    }
+    serve(inverse.around(held.shifted(shift), shape), shift);
   });
   return result;
 }

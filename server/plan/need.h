@@ -5,8 +5,9 @@
 // transposed argument, an upload and a download are all Needs.
 #pragma once
 
+#include "server/core/footprint.h"
+#include "server/core/layout.h"
 #include "server/core/view.h"
-#include "server/plan/layout.h"
 
 namespace gridloomd {
 
@@ -15,11 +16,12 @@ struct Split {
   Layout layout;
   View anchor;  // onto a buffer of that layout; which buffer does not matter
   Box range;
+  Dims grain;  // unless empty, boxes start at its multiples within the range
 
   static Split like(const Layout& layout);
 
   Box box_of(int worker) const;
-  std::vector<int> workers_in(const Box& points, int workers) const;
+  std::vector<int> workers_in(Box points, int workers) const;
 
   auto operator<=>(const Split&) const = default;
 };
@@ -46,6 +48,7 @@ struct Need {
   Split split;
   View view;
   Margin margin;
+  Footprint footprint;  // unless empty, it leads from the split's points to the view's
 
   static Need halo(BufferId buffer, const Layout& layout, const Margin& margin);
   // These points of a view, on worker 0 alone.

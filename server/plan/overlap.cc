@@ -27,7 +27,8 @@ Box within_reach(const View& view, const Margin& reach, const Margin& halo, cons
 
 bool is_worth_overlapping(const Pass& pass, const Form& form, const Target& target,
                           int element_size) {
-  const Box own = pass.split.box_of(0);
+  const Box own =
+      intersection(pass.split.anchor.preimage(pass.split.layout.largest_box()), pass.range.box);
   int sides = 0;
   double bytes = 0;
   for (const Halo& halo : pass.halos) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "server/plan/irregular_fields.h"
 #include "server/plan/placement.h"
 
 namespace gridloomd {
@@ -13,6 +14,7 @@ using abi::Role;
 // A piece takes milliseconds at memory speed. On a GPU its positions must also fit in an int.
 constexpr Int cpu_piece_points = Int{1} << 24;
 constexpr Int gpu_piece_points = Int{1} << 30;
+constexpr Int heaviest_point = 1024;
 // Fewer points would not keep all of a GPU's threads busy.
 
 constexpr Int least_unrolled_points = Int{1} << 21;
@@ -25,6 +27,9 @@ class PassPlanner {
     pass_.range = group_.launches[0]->range;
     pass_.origin = group_.launches[0]->origin;
     form_.stepped = pass_.range.stepped();
+    pass_.is_dry = group_.launches[0]->is_dry;
+    pass_.routine = group_.launches[0]->routine;
+    form_.routine = pass_.routine.kind;
     for (const Launch* launch : group_.launches) {
       CallForm call{planned_.add_kernel(launch->kernel), {}};
       for (int i = 0; i < std::ssize(launch->operands); ++i)
@@ -48,20 +53,30 @@ class PassPlanner {
   // What the planner knows of a field beyond its form and binding.
   struct Facts {
     const Parameter* parameter;
-    Box reach;
-    Layout layout;
+    const Array* array;
     std::optional<Margin> halo;
   };
 
   int fields() const { return static_cast<int>(form_.fields.size()); }
   int axes() const { return pass_.range.extent.size(); }
-  const Layout& layout(int field) const { return facts_[field].layout; }
+  const Layout& layout(int field) const { return facts_[field].array->layout; }
   bool is_swept(int field) const { return pass_.sweeps(form_, field); }
 
   int field_for(const Launch& launch, int i) {
     const Parameter& parameter = launch.kernel->parameters[i];
     const Operand& operand = launch.operands[i];
     const int call = static_cast<int>(form_.calls.size());
+    if (const std::optional<int> field = add_irregular_field(launch, i, target_, planned_)) {
+      if (operand.list) facts_.push_back({&parameter, &*operand.list});
+      facts_.push_back({&parameter, operand.array ? &*operand.array : nullptr});
+      if (operand.mode == abi::ScatterMode::post)
+        pass_.update_size = int(round_up(8 * parameter.axes + 8 + parameter.type.size, 8));
+      return *field;
+    }
+    if (parameter.role == Role::random) {
+      facts_.push_back({&parameter});
+      return planned_.add_seed(operand, call, i);
+    }
     if (parameter.role == Role::index || is_constant(operand, parameter)) {
       facts_.push_back({&parameter});
       return parameter.role == Role::index ? planned_.add_field({FieldKind::index, call, i}, {})
@@ -80,14 +95,14 @@ class PassPlanner {
       const auto [found, is_new] = elements_.try_emplace(operand.array->view, fields());
       FieldForm& shared = is_new ? form : form_.fields[found->second];
       if (shared.call == call && parameter.reads()) shared.start = abi::Start::load;
-      shared.stores |= parameter.writes();
+      shared.stores |= parameter.writes() && !launch.is_dry;
       if (!is_new) return found->second;
     }
-    facts_.push_back(
-        {&parameter, launch.reach(i), Layout::choose(operand.array->buffer_shape, target_)});
-    return planned_.add_field(
-        form,
-        {.access = Access::direct, .view = operand.array->view, .constant = operand.constant});
+    facts_.push_back({&parameter, &*operand.array});
+    return planned_.add_field(form, {.access = Access::direct,
+                                     .view = operand.array->view,
+                                     .constant = operand.constant,
+                                     .reach = launch.reach(i)});
   }
 
   // A new buffer that only this field touches need not be zeroed, and a temporary need not exist.
@@ -114,21 +129,42 @@ class PassPlanner {
 
   // The owner of what is written computes it. With nothing written, the owner of what is read does.
   void choose_split() {
-    pass_.split = Split::like(Layout::choose(pass_.range.extent, target_));
+    const bool is_routine = form_.routine != RoutineKind::none;
+    pass_.split =
+        Split::like(is_routine ? pass_.routine.work : Layout::choose(pass_.range.extent, target_));
     int best = 0;
-    for (int field = 0; field < fields(); ++field) {
-      const View& view = pass_.bindings[field].view;
+    for (int field = 0; field < fields() && !is_routine; ++field) {
+      const std::optional<View> anchor = anchor_of(field);
+      if (!anchor) continue;
+      const View& view = *anchor;
       const bool broadcasts = std::any_of(view.axes.begin(), view.axes.end(), [](auto axis) {
         return axis.source == ViewAxis::repeats && axis.extent > 1;
       });
-      if (!is_swept(field) || broadcasts) continue;
-      const int merit = (form_.fields[field].stores ? 3 : 1) + (layout(field).replicated ? 0 : 1);
+      if (broadcasts) continue;
+      // A dry run is split as the real one is.
+      const int merit = (form_.fields[field].stores || facts_[field].parameter->writes() ? 3 : 1) +
+                        (layout(field).replicated ? 0 : 1);
       if (merit <= best) continue;
       best = merit;
       pass_.split.layout = layout(field);
       pass_.split.anchor = {{}, view.origin, view.axes};
     }
     pass_.split.range = pass_.range.box;
+    if (form_.has_groups()) pass_.range.step = pass_.split.grain = form_.block;
+  }
+
+  // The field's element for each point, if it has one.
+  std::optional<View> anchor_of(int field) const {
+    const FieldKind kind = form_.fields[field].kind;
+    const View& view = pass_.bindings[field].view;
+    if (!is_swept(field) || kind == FieldKind::whole || kind == FieldKind::scatter)
+      return std::nullopt;
+    if (kind != FieldKind::row) return view;
+    const ViewAxis& along = view.axes[axes()];
+    if (along.extent == 0 ||
+        (along.source != ViewAxis::repeats && layout(field).grid[along.source] > 1))
+      return std::nullopt;
+    return View{view.buffer, view.origin, PerAxis<ViewAxis>::copied(view.axes.begin(), axes())};
   }
 
   void place(int field) {
@@ -144,9 +180,10 @@ class PassPlanner {
       }
     }
     std::optional<Margin>& halo = facts_[field].halo;
-    halo = halo_for(pass_.need_of(binding), layout(field), target_.workers);
+    const Need need = pass_.need_of(binding);
+    halo = halo_for(need, layout(field), target_.workers);
     const bool at_holders =
-        halo && halo->empty() && layout(field).replicated == pass_.split.layout.replicated;
+        halo && halo->empty() && layout(field).replicated == need.split.layout.replicated;
     if (!halo || (form.stores && !at_holders)) binding.access = Access::staged;
   }
 
@@ -154,21 +191,25 @@ class PassPlanner {
   // or scattered one it is cheaper to copy what is read.
   void protect_readers_from(int writer) {
     Binding& written = pass_.bindings[writer];
-    if (!form_.fields[writer].stores || written.access != Access::direct) return;
+    if (!form_.fields[writer].stores || written.access != Access::direct ||
+        form_.routine != RoutineKind::none)
+      return;
+    const bool is_element = form_.fields[writer].kind == FieldKind::element;
     std::vector<int> readers;
     bool only_writer = true;
     for (int field = 0; field < fields(); ++field) {
       const Binding& other = pass_.bindings[field];
       if (field == writer || !is_swept(field) || other.view.buffer != written.view.buffer) continue;
       only_writer &= !form_.fields[field].stores;
-      const bool own_point = other.view == written.view && other.margin.empty();
+      const bool own_point = is_element && other.footprint.axes.empty() &&
+                             other.view == written.view && other.margin.empty();
       if (other.access == Access::direct && !own_point &&
-          overlap(other.view, facts_[field].reach, written.view, facts_[writer].reach)) {
+          overlap(other.view, other.reach, written.view, written.reach)) {
         readers.push_back(field);
       }
     }
     if (readers.empty()) return;
-    if (only_writer && written.view.dense() && !form_.stepped &&
+    if (is_element && only_writer && written.view.dense() && !form_.stepped &&
         2 * pass_.range.box.volume() >= product(layout(writer).shape)) {
       written.access = Access::flipped;
     } else {
@@ -193,18 +234,36 @@ class PassPlanner {
     std::stable_sort(form_.order.begin(), form_.order.end(),
                      [&](int a, int b) { return depth(a) < depth(b); });
     form_.march = form_.inner();
-    pass_.work = ceil_div(product(points), pass_.split.layout.cells());
-    pass_.piece_points = target_.device == DeviceKind::cuda ? gpu_piece_points : cpu_piece_points;
-    pass_.pieces = std::max<Int>(ceil_div(pass_.work, pass_.piece_points), 1);
+    // A point of a group, or with a row, counts for more.
+    Int weight = product(form_.block);
+    for (int field = 0; field < fields(); ++field) {
+      if (form_.fields[field].kind == FieldKind::row)
+        weight = std::max(weight,
+                          std::min(pass_.bindings[field].view.axes[axes()].extent, heaviest_point));
+    }
+    const Int count = ceil_div(product(points), pass_.split.layout.cells());
+    pass_.work = count * weight;
+    pass_.piece_points =
+        (target_.device == DeviceKind::cuda ? gpu_piece_points : cpu_piece_points) / weight;
+    if (pass_.update_size > 0)
+      pass_.piece_points =
+          std::min(pass_.piece_points,
+                   std::max<Int>(outbox_bytes / pass_.update_size / product(form_.block), 1));
+    pass_.pieces = form_.routine == RoutineKind::none
+                       ? std::max<Int>(ceil_div(count, pass_.piece_points), 1)
+                       : 1;
   }
 
   void choose_unrolling() {
+    if (form_.routine != RoutineKind::none || form_.has_groups() || form_.has(FieldKind::row) ||
+        (form_.is_indexed() && !form_.has_lanes()))
+      return;
     int bytes = 0, widest = 1;
     const bool stencil = form_.has_windows();
     bool packs = !form_.stepped && !stencil;
     for (int field = 0; field < fields(); ++field) {
       const FieldForm& form = form_.fields[field];
-      if (!is_swept(field) || form.stride == abi::Stride::zero) continue;
+      if (!anchor_of(field) || form.stride == abi::Stride::zero) continue;
       const int size = facts_[field].parameter->type.size;
 
       packs &= form.stride == abi::Stride::unit && 16 % size == 0;
@@ -228,6 +287,9 @@ class PassPlanner {
     FieldForm& form = form_.fields[field];
     const Binding& binding = pass_.bindings[field];
     const bool staged = binding.access == Access::staged;
+    if (form.kind == FieldKind::row || form.kind == FieldKind::whole)
+      return describe_memory(form, binding, *facts_[field].array);
+    if (!anchor_of(field) || form.kind == FieldKind::part) return;
     form.stride = inner_stride(field);
     for (int axis = 0; axis < form.edges.size(); ++axis) {
       const Int radius = facts_[field].parameter->radius[axis];

@@ -30,8 +30,8 @@ std::optional<Margin> halo_for(const Need& need, const Layout& layout, int worke
   }
 
   const Split& split = need.split;
-  if (unit_steps && split.layout == layout && split.anchor.origin == need.view.origin &&
-      split.anchor.axes == need.view.axes) {
+  if (unit_steps && need.footprint.axes.empty() && split.grain.empty() && split.layout == layout &&
+      split.anchor.origin == need.view.origin && split.anchor.axes == need.view.axes) {
     halo.below = halo.above = radius;
     return halo;
   }

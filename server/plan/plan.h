@@ -48,12 +48,19 @@ struct Binding {
   WindowId window = WindowId::none;  // keeps a staged window for later passes
   std::vector<abi::Word> constant;
   std::optional<BufferId> counter;  // a constant that is this loop's step
+  Box reach;                        // the view's points that the pass may touch
+  Footprint footprint;
+  std::optional<Layout> parts;  // each worker needs its box of this, whichever points it visits
+  WindowId listing = WindowId::none;  // keeps the exchange for an index array
 };
 
 struct Halo {
   BufferId buffer;
   Margin margin;
 };
+
+// What a worker posts at a time, and what it takes in.
+inline constexpr Int outbox_bytes = Int{32} << 20;
 
 // One sweep over a range.
 struct Pass {
@@ -70,6 +77,10 @@ struct Pass {
   Int work = 0;  // points on one worker, by which slices are measured
   // In a loop: the workers agree that it has not failed before anything reads what it wrote.
   bool is_checked = false;
+  bool is_dry = false;               // it does not print
+  std::optional<ModuleId> absorber;  // of the updates that it posts
+  int update_size = 0;
+  Routine routine;
   std::string origin;
   std::string limit;  // why it holds no more launches
 
@@ -78,7 +89,10 @@ struct Pass {
     return bindings[field].access != Access::none &&
            form.fields[field].kind != FieldKind::reduction;
   }
-  Need need_of(const Binding& binding) const { return {split, binding.view, binding.margin}; }
+  Need need_of(const Binding& binding) const {
+    if (binding.parts) return {Split::like(*binding.parts), binding.view, binding.margin};
+    return {split, binding.view, binding.margin, binding.footprint};
+  }
 };
 
 // Its body does `stride` of the program's steps at a time, from `first` while that many are left.

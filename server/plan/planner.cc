@@ -23,7 +23,7 @@ bool is_assigned_next(std::span<const Step> steps, const Array& array) {
       const std::optional<Array>& operand = launch->operands[i].array;
       if (!operand || operand->buffer() != array.buffer()) continue;
       return !launch->kernel->parameters[i].reads() && !launch->range.stepped() &&
-             launch->reach(i).volume() == product(array.buffer_shape);
+             launch->reach(i).volume() == product(array.layout.shape);
     }
     break;
   }
@@ -33,8 +33,8 @@ bool is_assigned_next(std::span<const Step> steps, const Array& array) {
 }  // namespace
 
 Int Planner::Buffer::shard_bytes() const {
-  // Worker 0's box is the largest, and an inner one has a halo on both sides.
-  Box box = layout.box_of(0);
+  // An inner box has a halo on both sides.
+  Box box = layout.largest_box();
   for (int axis = 0; axis < box.axes(); ++axis) {
     box.high[axis] += halo.below[axis] + halo.above[axis];
   }
@@ -90,8 +90,7 @@ void Planner::take(Int lasting, Int passing) {
 
 const Planner::Buffer& Planner::admit(const Array& array) {
   Buffer& buffer = edit(array.buffer());
-  buffer = {Layout::choose(array.buffer_shape, target_), array.type.size,
-            Margin::none(array.buffer_shape.size())};
+  buffer = {array.layout, array.type.size, Margin::none(array.layout.shape.size())};
   take(buffer.shard_bytes());
   return buffer;
 }
@@ -149,6 +148,9 @@ void Planner::add(const Free& free) {
 void Planner::add(const Launch& launch) {
   PlannedPass planned = plan_pass({.launches = {&launch}}, target_);
   planned.pass.is_checked = loop_depth_ > 0 && !advisor_.traits(launch.kernel).pure;
+  if (planned.pass.update_size > 0)
+    planned.pass.absorber =
+        module_for({{launch.absorber}, {.calls = {{}}, .routine = RoutineKind::absorb}});
   add(std::move(planned));
 }
 
@@ -157,10 +159,12 @@ void Planner::add(PlannedPass planned) {
   Pass& pass = planned.pass;
   if (!pass.halos.empty() && !pass.split.layout.replicated &&
       fuser_.tuning.fusion != Tuning::Fusion::off) {
-    pass.overlaps = !pass.range.stepped() &&
-                    (fuser_.tuning.is_eager() ||
-                     is_worth_overlapping(pass, planned.recipe.form, target_,
-                                          buffers_.at(pass.halos[0].buffer).element_size));
+    const Form& form = planned.recipe.form;
+    pass.overlaps =
+        !pass.range.stepped() && !form.is_indexed() && !form.has(FieldKind::scatter) &&
+        !form.has_groups() && form.routine == RoutineKind::none &&
+        (fuser_.tuning.is_eager() ||
+         is_worth_overlapping(pass, form, target_, buffers_.at(pass.halos[0].buffer).element_size));
     send_halos_ahead(pass, plan_);
   }
   planned.pass.module = module_for(std::move(planned.recipe));
@@ -261,30 +265,52 @@ void Planner::account_for(Pass& pass, const Form& form) {
     }
     return false;
   };
-  Int passing = 0;
-  for (Binding& binding : pass.bindings) {
+  Int passing = pass.routine.scratch_bytes + (pass.update_size > 0 ? 2 * outbox_bytes : 0);
+  for (std::size_t i = 0; i < form.fields.size(); ++i) {
+    Binding& binding = pass.bindings[i];
+    const FieldForm& field = form.fields[i];
+    if (field.is_scratch)
+      passing +=
+          std::min(largest_box(pass.need_of(binding), target_.workers),
+                   pass.piece_points * product(form.block) * binding.view.shape()[field.axes - 1]) *
+          field.size;
+    if (field.has_ghosts) passing += keep_listing(pass.need_of(pass.bindings[field.list]), binding);
     if (binding.access == Access::flipped)
       passing += buffers_.at(binding.view.buffer).shard_bytes();
     if (binding.access != Access::staged) continue;
     const Need need = pass.need_of(binding);
     const Int bytes =
         largest_box(need, target_.workers) * buffers_.at(binding.view.buffer).element_size;
-    if (is_written(binding.view.buffer)) {
+    if (is_written(binding.view.buffer) || field.kind == FieldKind::part) {
       passing += bytes;
     } else {
-      binding.window = keep_window(need, bytes);
+      binding.window = keep_window({WindowId::none, need, bytes});
     }
   }
   take(0, passing);
 }
 
-WindowId Planner::keep_window(const Need& need, Int bytes) {
-  Buffer& buffer = edit(need.view.buffer);
+// How much is listed depends on the data, so this allows for the most. Returns the bytes that it
+// takes only while it runs.
+Int Planner::keep_listing(const Need& list, Binding& binding) {
+  const Dims shape = binding.view.shape();
+  const Int entries = largest_box(list, target_.workers), ghosts = std::min(entries, shape[0]);
+  const Int row_bytes =
+      product(shape) / std::max<Int>(shape[0], 1) * buffers_.at(binding.view.buffer).element_size;
+  binding.listing =
+      keep_window({WindowId::none, list, 8 * entries + ghosts * (8 + row_bytes), binding.parts});
+  return 8 * entries + ghosts * row_bytes;
+}
+
+WindowId Planner::keep_window(Window wanted) {
+  Buffer& buffer = edit(wanted.need.view.buffer);
   for (const Window& window : buffer.windows) {
-    if (window.need == need) return window.id;
+    if (window.need == wanted.need && window.slabs == wanted.slabs && window.bytes == wanted.bytes)
+      return window.id;
   }
-  buffer.windows.push_back({WindowId{++windows_}, need, bytes});
-  take(bytes);
+  wanted.id = WindowId{++windows_};
+  take(wanted.bytes);
+  buffer.windows.push_back(std::move(wanted));
   return buffer.windows.back().id;
 }
 

@@ -29,6 +29,7 @@ class Planner {
   Int peak() const { return peak_; }
 
   const Target& target() const { return target_; }
+  void set_shares(std::vector<double> shares) { target_.shares = std::move(shares); }
   const Recipe& recipe(ModuleId module) const { return *recipes_.at(static_cast<int>(module)); }
 
  private:
@@ -36,6 +37,7 @@ class Planner {
     WindowId id;
     Need need;
     Int bytes;
+    std::optional<Layout> slabs;  // if it is an index array's exchange, for arrays held thus
   };
   struct Buffer {
     Layout layout;
@@ -64,7 +66,8 @@ class Planner {
   Buffer& edit(BufferId id);
   const Buffer& admit(const Array& array);
   void account_for(Pass& pass, const Form& form);
-  WindowId keep_window(const Need& need, Int bytes);
+  Int keep_listing(const Need& list, Binding& binding);
+  WindowId keep_window(Window wanted);
   void release_windows(Buffer& buffer, std::size_t count);
   void take(Int lasting, Int passing = 0);
   ModuleId module_for(Recipe recipe);

@@ -15,6 +15,7 @@ Touched touched_by(const Launch& launch) {
   Touched touched;
   for (std::size_t i = 0; i < launch.operands.size(); ++i) {
     const Parameter& parameter = launch.kernel->parameters[i];
+    if (launch.operands[i].list) touched.read.insert(launch.operands[i].list->buffer());
     if (!launch.operands[i].array) continue;
     (parameter.role == abi::Role::accumulator ? touched.summed
      : parameter.writes()                     ? touched.written
@@ -88,7 +89,7 @@ std::optional<Recomputation> recomputed(const Steps& steps, std::size_t index,
   Steps dropped;
   for (Operand& operand : copy.operands) {
     if (!operand.array || !own.summed.contains(operand.array->buffer())) continue;
-    operand.array = Array::whole(fresh(), operand.array->type, {});
+    operand.array = Array::whole(fresh(), operand.array->type, {}, Layout::whole({1}));
     out.emplace_back(Create{*operand.array, false});
     operand.array->view = operand.array->view.boxed();
     dropped.emplace_back(Free{operand.array->buffer()});

@@ -26,7 +26,7 @@ bool may_follow(const Touch& earlier, const Touch& later, const Launch& launch,
   // new.
   return later.role == abi::Role::accumulator ||
          (later.view.dense() && !launch.range.stepped() &&
-          2 * later.reach.volume() >= product(array.buffer_shape));
+          2 * later.reach.volume() >= product(array.layout.shape));
 }
 
 }  // namespace

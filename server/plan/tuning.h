@@ -17,6 +17,8 @@ struct Tuning {
   int depth = 0;  // steps of a loop per pass, or launches outside one
   int thread_rows = 0, thread_columns = 0, warps = 0;  // of a GPU's tile
 
+  bool rebalance = false;  // arrays follow the workers' measured speeds
+
   bool is_eager() const { return fusion == Fusion::eager || depth > 0; }
 };
 

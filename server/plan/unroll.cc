@@ -47,7 +47,9 @@ class Unroller {
   }
 
   void add_launch(Launch launch, int copy) {
-    for (Operand& operand : launch.operands) {
+    for (std::size_t i = 0; i < launch.operands.size(); ++i) {
+      Operand& operand = launch.operands[i];
+      if (launch.kernel->parameters[i].role == abi::Role::random) operand.constant[1] = copy;
       if (!operand.array) continue;
       if (operand.array->buffer() == loop_.counter) operand.constant = {abi::Word(copy)};
       operand.array->view.buffer = actual(operand.array->buffer());

@@ -6,13 +6,13 @@
 
 namespace gridloomd {
 
-Array Array::whole(BufferId buffer, ElementType type, const Dims& shape) {
-  return {std::move(type), shape.empty() ? Dims{1} : shape, View::whole(buffer, shape)};
+Array Array::whole(BufferId buffer, ElementType type, const Dims& shape, Layout layout) {
+  return {std::move(type), std::move(layout), View::whole(buffer, shape)};
 }
 
 bool Array::is_whole() const {
   return !is_counter && view == View::whole(buffer(), shape()) &&
-         view.boxed().shape() == buffer_shape;
+         view.boxed().shape() == layout.shape;
 }
 
 Dims checked_shape(std::span<const Int> extents, int element_size) {

@@ -1,4 +1,4 @@
-// An array as a program sees it: a view of a buffer, wherever that buffer's shards lie.
+// An array as a program sees it: a view of a buffer.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "server/core/element_type.h"
-#include "server/core/view.h"
+#include "server/core/layout.h"
 
 namespace gridloomd {
 
@@ -14,17 +14,18 @@ inline constexpr Int max_array_bytes = Int{1} << 56;
 
 struct Array {
   ElementType type;
-  Dims buffer_shape;
+  Layout layout;  // of the buffer
   View view;
   // The number of a loop's step. It has no memory: kernels get it by value.
   bool is_counter = false;
 
-  static Array whole(BufferId buffer, ElementType type, const Dims& shape);
+  // The layout of a 0-d array has the shape (1,).
+  static Array whole(BufferId buffer, ElementType type, const Dims& shape, Layout layout);
 
   BufferId buffer() const { return view.buffer; }
   Dims shape() const { return view.shape(); }
   bool is_whole() const;
-  Array viewed(const View& other) const { return {type, buffer_shape, other, is_counter}; }
+  Array viewed(const View& other) const { return {type, layout, other, is_counter}; }
 };
 
 // Refuses too many axes, negative extents and absurd sizes.

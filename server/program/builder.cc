@@ -2,6 +2,7 @@
 
 #include "server/core/error.h"
 #include "server/program/loops.h"
+#include "server/program/scatters.h"
 
 namespace gridloomd {
 namespace {
@@ -54,10 +55,26 @@ void Builder::define_kernel(const std::string& id, const KernelSource& source) {
   kernels_.insert_or_assign(id, workshop_.kernel(source));
 }
 
+void Builder::define_function(const std::string& id, const KernelSource& source) {
+  check_name(id, 0);
+  if (source.text.empty())
+    refuse(ErrorKind::invalid, "function '{:.60}' has no source", source.name);
+  if (functions_.size() == max_kernels)
+    refuse(ErrorKind::invalid, "a connection can define {} functions", max_kernels);
+  functions_.insert_or_assign(id, checked_source(source));
+}
+
+KernelSource Builder::function(const std::string& id) const {
+  const auto found = functions_.find(id);
+  return found == functions_.end() ? KernelSource{id} : found->second;
+}
+
 void Builder::create(const std::string& name, const ElementType& type, const Dims& shape,
-                     bool zeroed) {
+                     bool zeroed, const Wish& wish) {
   check_new(name);
-  const Array array = workshop_.reserve(type, shape);
+  const Array array = wish.like.empty()
+                          ? workshop_.reserve(type, shape, wish.placement)
+                          : workshop_.reserve_like(this->array(wish.like), type, shape);
   destination().emplace_back(Create{array, zeroed});
   bind(name, leased(array));
 }
@@ -71,19 +88,19 @@ void Builder::view(const std::string& name, const std::string& of, std::span<con
   bind(name, std::move(result));
 }
 
-void Builder::launch(const std::string& kernel, std::span<const Argument> arguments,
+bool Builder::launch(const std::string& kernel, std::span<const Argument> arguments,
                      const Over& over, const std::string& origin) {
   const auto found = kernels_.find(kernel);
   if (found == kernels_.end()) refuse(ErrorKind::invalid, "there is no kernel '{:.60}'", kernel);
-  Launch launch = check_launch(found->second, arguments, over);
+  Launch launch = check_launch(found->second, arguments, over, workshop_.target());
   launch.origin = origin;
-  destination().emplace_back(std::move(launch));
+  append_launch(std::move(launch), workshop_, destination());
+  return !found->second->has(abi::Role::group);
 }
 
-bool Builder::call(const std::string& name, const std::string& function,
-                   std::span<const Argument> arguments) {
-  if (function != "fill") check_new(name);
-  const std::optional<Array> result = workshop_.call(function, arguments, destination());
+bool Builder::call(const std::string& name, const Call& call) {
+  if (call.function != "fill") check_new(name);
+  const std::optional<Array> result = append_call(call, workshop_, destination());
   if (result) bind(name, leased(*result));
   return result.has_value();
 }
@@ -101,6 +118,31 @@ void Builder::check_new(const std::string& name) const {
 
 void Builder::forget(const std::string& name) { arrays_.erase(name); }
 
+std::vector<Array> Builder::placed_by_default(const Target& target) const {
+  std::map<BufferId, Array> found;
+  for (const auto& [name, binding] : arrays_) {
+    const auto& [type, layout, view, is_counter] = binding.array;
+    if (!layout.replicated && layout == Layout::choose(layout.shape, target))
+      found.try_emplace(view.buffer, Array::whole(view.buffer, type, layout.shape, layout));
+  }
+  std::vector<Array> arrays;
+  arrays.reserve(found.size());
+  for (const auto& [buffer, array] : found) arrays.push_back(array);
+  return arrays;
+}
+
+void Builder::move(const Array& array, const std::function<void()>& commit) {
+  const Array moved = workshop_.reserve(array.type, array.shape());
+  if (moved.layout == array.layout) return;
+  workshop_.copy(moved, array, steps_);
+  commit();
+  const Lease lease = leased(moved).lease;
+  for (auto& [name, binding] : arrays_) {
+    if (binding.array.buffer() == array.buffer())
+      binding = {moved.viewed(binding.array.view.through(moved.view)), lease};
+  }
+}
+
 void Builder::begin_loop(Int count, const std::string& step, std::span<const State> state) {
   if (count < 0) refuse(ErrorKind::invalid, "a loop cannot run {} times", count);
   if (open_.size() == max_loop_depth) {
@@ -116,7 +158,8 @@ void Builder::begin_loop(Int count, const std::string& step, std::span<const Sta
   for (const State& variable : state) {
     check_new(variable.name);
     const Binding& initial = binding(variable.initial);
-    const Array own = workshop_.reserve(initial.array.type, initial.array.shape());
+    const Array own =
+        workshop_.reserve_like(initial.array, initial.array.type, initial.array.shape());
     open.loop.carried.push_back({own, initial.array, own});
     open.variables.push_back({variable.name, initial.lease, leased(own).lease});
   }

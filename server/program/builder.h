@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "server/program/workshop.h"
+#include "server/program/calls/call.h"
 
 namespace gridloomd {
 
@@ -15,11 +15,16 @@ inline constexpr std::size_t max_names = 1'000'000;
 // A call that throws has changed nothing, except that a failed end_loop() drops its loop.
 class Builder {
  public:
+  // Where a new array is to lie: as a placement says, or else as another array does.
+  struct Wish {
+    Placement placement;
+    std::string like;
+  };
   struct State {
     std::string name, initial;
   };
 
-  explicit Builder(Inspector inspect) : workshop_(std::move(inspect)) {}
+  Builder(Inspector inspect, const Target& target) : workshop_(std::move(inspect), target) {}
 
   const Array& array(const std::string& name) const;
   bool in_loop() const { return !open_.empty(); }
@@ -27,15 +32,24 @@ class Builder {
   std::function<void(BufferId, const std::string&)> on_name;
 
   void define_kernel(const std::string& id, const KernelSource& source);
-  void create(const std::string& name, const ElementType& type, const Dims& shape, bool zeroed);
+  void define_function(const std::string& id, const KernelSource& source);
+  // One that has been defined, or else the built-in operator of that name.
+  KernelSource function(const std::string& id) const;
+  void create(const std::string& name, const ElementType& type, const Dims& shape, bool zeroed,
+              const Wish& wish = {});
   void view(const std::string& name, const std::string& of, std::span<const Subscript> index,
             std::span<const Int> axes);
-  void launch(const std::string& kernel, std::span<const Argument> arguments, const Over& over,
+  // Returns whether the verdict holds for other numbers that fit the same types.
+  bool launch(const std::string& kernel, std::span<const Argument> arguments, const Over& over,
               const std::string& origin);
   // Returns whether the function made an array.
-  bool call(const std::string& name, const std::string& function,
-            std::span<const Argument> arguments);
+  bool call(const std::string& name, const Call& call);
   void forget(const std::string& name);
+
+  // The whole buffers that lie as they would by default on `target`.
+  std::vector<Array> placed_by_default(const Target& target) const;
+  // Copies one of them to where it belongs now. Its names follow only if `commit` returns.
+  void move(const Array& array, const std::function<void()>& commit);
 
   void begin_loop(Int count, const std::string& step, std::span<const State> state);
   void until(const std::string& condition);
@@ -75,6 +89,7 @@ class Builder {
   Workshop workshop_;
   std::vector<BufferId> dead_;  // outlives the leases, which add to it
   std::unordered_map<std::string, KernelPtr> kernels_;
+  std::unordered_map<std::string, KernelSource> functions_;
   std::unordered_map<std::string, Binding> arrays_;
   std::vector<OpenLoop> open_;
   std::size_t recorded_ = 0;  // steps in the outermost open loop

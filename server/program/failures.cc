@@ -67,7 +67,8 @@ class EffectFinder {
     const auto region = [&](int i) {
       Region touched{launch.operands[i].array->view, launch.reach(i)};
       const abi::Role role = launch.kernel->parameters[i].role;
-      if (!launch.range.stepped() || role == abi::Role::near || role == abi::Role::accumulator)
+      if (!launch.range.stepped() ||
+          (role != abi::Role::value && role != abi::Role::update && role != abi::Role::out))
         return touched;
       std::vector<Subscript> visited;
       visited.reserve(touched.points.axes());
@@ -80,9 +81,11 @@ class EffectFinder {
     const std::vector<Parameter>& parameters = launch.kernel->parameters;
     for (int i = 0; i < std::ssize(parameters); ++i) {
       if (parameters[i].reads() && launch.operands[i].array) read(region(i));
+      if (launch.operands[i].list) read(Region::of(launch.operands[i].list->view));
     }
     for (int i = 0; i < std::ssize(parameters); ++i) {
-      if (!parameters[i].writes()) continue;
+      if (!parameters[i].writes() || (launch.is_dry && parameters[i].role != abi::Role::scatter))
+        continue;
       const Region& written = effects.writes.emplace_back(region(i));
       updated_.insert(written.buffer());
       defined_.try_emplace(written.buffer(), written);
@@ -181,6 +184,7 @@ void Failures::clean(const Region& region) {
       stain({old.region.view, rest}, old.cause);
     }
   }
+  if (found->second.empty()) stains_.erase(found);
 }
 
 void Failures::throw_if_spoiled(const View& view) const {

@@ -59,6 +59,8 @@ class Failures {
   // Notes steps that were refused, so that the buffers they make do not exist.
   void record_absent(const Effects& effects, const CausePtr& cause);
 
+  bool has_any() const { return !stains_.empty() || !absent_.empty(); }
+
   // Each marks what it throws as reported.
   void throw_if_spoiled(const View& view) const;
   void throw_unreported();

@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "kernels/embedded.h"
 #include "server/core/error.h"
 
 namespace gridloomd {
@@ -59,9 +60,10 @@ std::vector<std::string> declared_names(std::string_view text, std::size_t at) {
 
 // C++ cannot report parameters' names. Only messages use them, so a look at the text will do.
 std::vector<std::string> parameter_names(const KernelSource& source, std::size_t count) {
-  std::string function = source.name.substr(0, source.name.find('<'));
+  std::string function = std::string(source.short_name().substr(0, source.short_name().find('<')));
   function.erase(0, function.rfind(':') + 1);
-  const std::string text = without_comments(source.text);
+  const std::string text = without_comments(
+      source.builtin.empty() ? source.text : std::string(embedded_file("kernels/builtins.h")));
   int tries = 100;
   for (std::size_t at = 1; (at = text.find(function, at)) != std::string::npos; ++at) {
     const std::size_t open = text.find_first_not_of(" \t\r\n", at + function.size());
@@ -78,12 +80,21 @@ std::string KernelSource::place(int line) const {
   return fmt::format("{}:{}", file, Int{first_line} + line - 1);
 }
 
+std::string_view KernelSource::short_name() const {
+  return builtin.empty() ? std::string_view(name)
+                         : std::string_view(builtin).substr(0, builtin.find_first_of("< "));
+}
+
 bool Parameter::reads() const {
-  return role == abi::Role::value || role == abi::Role::update || role == abi::Role::near;
+  using enum abi::Role;
+  return role == value || role == update || role == near || role == whole || role == scatter ||
+         is_row();
 }
 
 bool Parameter::writes() const {
-  return role == abi::Role::update || role == abi::Role::out || role == abi::Role::accumulator;
+  using enum abi::Role;
+  return role == update || role == out || role == accumulator || role == row || role == scatter ||
+         role == result;
 }
 
 bool Kernel::has(abi::Role role) const {
@@ -91,14 +102,20 @@ bool Kernel::has(abi::Role role) const {
                      [&](const Parameter& p) { return p.role == role; });
 }
 
+bool Kernel::is_irregular() const {
+  using enum abi::Role;
+  return is_routine || has(row) || has(constant_row) || has(whole) || has(scatter) || has(group);
+}
+
 std::string Kernel::describe(int parameter) const {
   const std::string& name = parameters.at(parameter).name;
   return fmt::format("parameter {} of kernel '{}'",
-                     name.empty() ? std::to_string(parameter + 1) : "'" + name + "'", source.name);
+                     name.empty() ? std::to_string(parameter + 1) : "'" + name + "'",
+                     source.short_name());
 }
 
-KernelPtr make_kernel(KernelSource source, const Inspector& inspect) {
-  check_name(source.name);
+KernelSource checked_source(KernelSource source) {
+  if (source.builtin.empty() || !source.text.empty()) check_name(source.name);
   if (source.text.size() > max_source_bytes) {
     refuse(ErrorKind::invalid, "the source of kernel '{}' has {} bytes; the limit is {}",
            source.name, source.text.size(), max_source_bytes);
@@ -107,6 +124,11 @@ KernelPtr make_kernel(KernelSource source, const Inspector& inspect) {
   if (source.file.empty()) source.file = source.name;
   source.first_line = std::max(source.first_line, 1);
 
+  return source;
+}
+
+KernelPtr make_kernel(KernelSource source, const Inspector& inspect) {
+  source = checked_source(std::move(source));
   const abi::Signature signature = inspect(source);
   if (signature.count > abi::max_parameters) {
     refuse(ErrorKind::compile, "kernel '{}' has {} parameters; the limit is {}", source.name,
@@ -122,11 +144,13 @@ KernelPtr make_kernel(KernelSource source, const Inspector& inspect) {
          .axes = found.axes,
          .radius = Dims::copied(found.radius, found.axes),
          .state_size = found.state_size,
-         .name = names[i]});
+         .name = names[i],
+         .surveys = found.surveys,
+         .is_ordered = found.is_ordered});
     if (found.role == abi::Role::unsupported || found.size > max_record_bytes) {
       refuse(ErrorKind::compile,
              "{} has a type that cannot be passed. Use a number, a plain struct of at most {} "
-             "bytes, a reference to one, Out, Index, Near, Sum, Min, Max or Reduce",
+             "bytes, a reference to one, or one of the types in docs/kernels.md",
              kernel->describe(i), max_record_bytes);
     }
   }

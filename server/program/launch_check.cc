@@ -3,146 +3,41 @@
 #include <fmt/format.h>
 
 #include "server/core/error.h"
+#include "server/program/operands.h"
 
 namespace gridloomd {
 namespace {
 
 using abi::Role;
 
-// How far Near may reach in all: the product of (2 * radius + 1) over its axes.
-constexpr Int max_window_points = Int{1} << 27;
-
-abi::Edge edge_named(const std::string& mode) {
-  constexpr std::array names{"constant", "edge", "reflect", "symmetric", "wrap"};
-  const auto* found = std::find(names.begin(), names.end(), mode);
-  if (found == names.end()) {
-    refuse(ErrorKind::invalid, "'{:.40}' is no edge rule; use one of {}", mode,
-           fmt::join(names, ", "));
-  }
-  return static_cast<abi::Edge>(found - names.begin());
-}
-
-// Makes the operand for one parameter.
-class Binder {
- public:
-  Binder(const Kernel& kernel, int index)
-      : kernel_(kernel), index_(index), parameter_(kernel.parameters[index]) {}
-
-  Operand operator()(const Number& number) const {
-    expect_constant("a number");
-    if (parameter_.type.is_record()) mismatch(ErrorKind::type, "takes a record, not a number");
-    const ScalarWords words = fit(number, parameter_.type.scalar);
-    return {.constant = {words.begin(), words.end()}};
-  }
-
-  Operand operator()(const Record& record) const {
-    expect_constant("a record");
-    const std::vector<abi::Scalar>& fields = parameter_.type.fields;
-    if (!parameter_.type.is_record()) mismatch(ErrorKind::type, "takes a number, not a record");
-    if (fields.empty()) {
-      mismatch(ErrorKind::type,
-               fmt::format("cannot take constants: its struct must be plain, with 1 to {} fields "
-                           "that are real numbers",
-                           abi::max_record_fields));
-    }
-    if (fields.size() != record.fields.size()) {
-      mismatch(ErrorKind::type, fmt::format("is a struct of {} fields, but the record has {}",
-                                            fields.size(), record.fields.size()));
-    }
-    Operand operand;
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      operand.constant.push_back(fit(record.fields[i], fields[i])[0]);
-    }
-    return operand;
-  }
-
-  Operand operator()(const Array& array) const {
-    if (parameter_.role == Role::near) return (*this)(Padded{array, {"constant"}});
-    expect_type(array);
-    if (parameter_.role == Role::accumulator && !array.shape().empty()) {
-      mismatch(ErrorKind::shape,
-               "takes a 0-d array for its result, not one of shape " + to_string(array.shape()));
-    }
-    return {.array = array};
-  }
-
-  Operand operator()(const Padded& padded) const {
-    if (parameter_.role != Role::near) mismatch(ErrorKind::type, "is no Near, so cannot be padded");
-    expect_type(padded.array);
-    const int axes = parameter_.axes;
-    if (padded.array.shape().size() != axes) {
-      mismatch(ErrorKind::shape, fmt::format("has {} axes, but the array's shape is {}", axes,
-                                             to_string(padded.array.shape())));
-    }
-    if (padded.modes.size() != 1 && std::ssize(padded.modes) != axes) {
-      mismatch(ErrorKind::shape,
-               fmt::format("takes one edge rule, or {}, but got {}", axes, padded.modes.size()));
-    }
-    Operand operand{.array = padded.array};
-    Int room = max_window_points;
-    for (int axis = 0; axis < axes; ++axis) {
-      operand.edges.push_back(edge_named(padded.modes[axis % padded.modes.size()]));
-      room /= 2 * parameter_.radius[axis] + 1;
-    }
-    if (room == 0) mismatch(ErrorKind::shape, "reaches beyond the limit of 2^27 neighbours");
-    // Records are padded with zeros, and so the value must be 0.
-    const bool record = parameter_.type.is_record();
-    const ScalarWords fill =
-        fit(padded.value, record ? abi::Scalar::float64 : parameter_.type.scalar);
-    if (record && fill[0] != 0) mismatch(ErrorKind::type, "holds records, which only 0 can pad");
-    operand.constant.assign(fill.begin(), fill.end());
-    return operand;
-  }
-
- private:
-  [[noreturn]] void mismatch(ErrorKind kind, std::string_view what) const {
-    refuse(kind, "{} {}", kernel_.describe(index_), what);
-  }
-
-  void expect_constant(std::string_view given) const {
-    if (parameter_.role != Role::value) {
-      mismatch(ErrorKind::type, fmt::format("takes an array, not {}", given));
-    }
-  }
-
-  void expect_type(const Array& array) const {
-    if (!array.type.matches(parameter_.type)) {
-      mismatch(ErrorKind::type, fmt::format("takes {}, but the array holds {}",
-                                            parameter_.type.name(), array.type.name()));
-    }
-  }
-
-  ScalarWords fit(const Number& number, abi::Scalar type) const {
-    if (const auto words = convert(number, type)) return *words;
-    mismatch(ErrorKind::type,
-             fmt::format("takes {}, and {} does not fit", traits(type).name, to_string(number)));
-  }
-
-  const Kernel& kernel_;
-  int index_;
-  const Parameter& parameter_;
-};
+// A block's accumulators and its own bookkeeping take some of a GPU's shared memory.
+constexpr Int cpu_shared_bytes = 1 << 20, reserved_shared_bytes = 64;
 
 bool is_pointwise(const Launch& launch, int i) {
-  return launch.operands[i].array && launch.kernel->parameters[i].role != Role::accumulator;
+  const Role role = launch.kernel->parameters[i].role;
+  return launch.operands[i].array && role != Role::accumulator && role != Role::whole &&
+         role != Role::scatter;
 }
 
-// NumPy's broadcasting, or nothing if the shapes do not allow it.
-std::optional<Dims> broadcast(Dims a, Dims b) {
-  if (a.size() < b.size()) std::swap(a, b);
-  for (int axis = 0; axis < b.size(); ++axis) {
-    Int& extent = a[axis + a.size() - b.size()];
-    if (extent != b[axis] && extent != 1 && b[axis] != 1) return std::nullopt;
-    if (extent == 1) extent = b[axis];
-  }
-  return a;
+Dims shape_of_points(const Launch& launch, int i) {
+  const Dims shape = launch.operands[i].array->shape();
+  return Dims::copied(shape.begin(),
+                      shape.size() - (launch.kernel->parameters[i].is_row() ? 1 : 0));
+}
+
+// With the range's axes, and then its own last one.
+View as_rows(const View& view, Dims extent) {
+  if (extent.size() == abi::max_axes)
+    refuse(ErrorKind::shape, "rows need an axis beyond the range's {}", abi::max_axes);
+  extent.push_back(view.shape()[view.axes.size() - 1]);
+  return view.broadcast(extent);
 }
 
 Dims common_shape(const Launch& launch) {
   Dims shape;
   for (int i = 0; i < std::ssize(launch.operands); ++i) {
     if (!is_pointwise(launch, i)) continue;
-    const Dims own = launch.operands[i].array->shape();
+    const Dims own = shape_of_points(launch, i);
     const std::optional<Dims> both = broadcast(shape, own);
     if (!both) {
       refuse(ErrorKind::shape,
@@ -190,13 +85,14 @@ Range range_of(const Dims& shape, const Over& over) {
 void check_against_extent(const Launch& launch, int i) {
   const Parameter& parameter = launch.kernel->parameters[i];
   const Dims& extent = launch.range.extent;
-  if (parameter.role == Role::index && parameter.axes != extent.size()) {
-    refuse(ErrorKind::shape, "{} is an Index of {} axes, but the range is {}{}",
-           launch.kernel->describe(i), parameter.axes, to_string(extent),
-           extent.empty() ? "; give its shape with over=" : "");
+  if ((parameter.role == Role::index || parameter.role == Role::group) &&
+      parameter.axes != extent.size()) {
+    refuse(ErrorKind::shape, "{} is {} of {} axes, but the range is {}{}",
+           launch.kernel->describe(i), parameter.role == Role::index ? "an Index" : "a Group",
+           parameter.axes, to_string(extent), extent.empty() ? "; give its shape with over=" : "");
   }
   if (is_pointwise(launch, i) && parameter.role != Role::value &&
-      launch.operands[i].array->shape() != extent) {
+      shape_of_points(launch, i) != extent) {
     refuse(ErrorKind::shape,
            "{} has shape {}, but the range is {}; only a parameter passed by value broadcasts",
            launch.kernel->describe(i), to_string(launch.operands[i].array->shape()),
@@ -204,11 +100,72 @@ void check_against_extent(const Launch& launch, int i) {
   }
 }
 
+void fit_footprint(const Kernel& kernel, int i, Operand& operand, const Dims& extent) {
+  for (const FootprintAxis& axis : operand.footprint.axes) {
+    if (axis.follows < FootprintAxis::fixed || axis.follows >= extent.size())
+      refuse(ErrorKind::shape, "the footprint of {} follows axis {}, but the range is {}",
+             kernel.describe(i), axis.follows, to_string(extent));
+    if (axis.follows >= 0 &&
+        extent[int(axis.follows)] / axis.divisor > FootprintAxis::far / axis.scale)
+      refuse(ErrorKind::shape, "the footprint of {} reaches beyond 2^58", kernel.describe(i));
+  }
+  if (!operand.list) return;
+  View& view = operand.list->view;
+  const Dims given = view.shape();
+  if (given.size() <= extent.size())
+    view = indexed(view, std::array<Subscript, 2>{Ellipsis{}, NewAxis{}});
+  if (broadcast(Dims::copied(view.shape().begin(), view.axes.size() - 1), extent) != extent) {
+    refuse(
+        ErrorKind::shape,
+        "the index array of {} has shape {}, but needs the range's {}, and perhaps one more axis",
+        kernel.describe(i), to_string(given), to_string(extent));
+  }
+  view = as_rows(view, extent);
+}
+
+void check_groups(const Launch& launch, const Target& target) {
+  const Kernel& kernel = *launch.kernel;
+  Int groups = 0, bytes = 0, limit = target.shared_bytes - reserved_shared_bytes;
+  for (int i = 0; i < std::ssize(kernel.parameters); ++i) {
+    const Parameter& parameter = kernel.parameters[i];
+    groups += parameter.role == Role::group;
+    if (parameter.role == Role::shared)
+      bytes += round_up(Int(launch.operands[i].constant[0]) * parameter.type.size, 16);
+    if (parameter.role == Role::accumulator) limit -= Int{32} * parameter.state_size;
+  }
+  if (target.device == DeviceKind::cpu) limit = cpu_shared_bytes;
+  if (groups > 1 || (groups == 0 && kernel.has(Role::shared)))
+    refuse(ErrorKind::type,
+           "kernel '{}' needs exactly one Group, which its Shared memory belongs to",
+           kernel.source.name);
+  if (groups > 0 && launch.range.stepped())
+    refuse(ErrorKind::invalid, "kernel '{}' has a Group, so its over= cannot have steps",
+           kernel.source.name);
+  if (groups > 0 && bytes > limit)
+    refuse(ErrorKind::invalid,
+           "kernel '{}' asks for {} bytes of shared memory, but this device has {} for a group",
+           kernel.source.name, bytes, limit);
+}
+
 }  // namespace
+
+std::optional<Dims> broadcast(Dims a, Dims b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  for (int axis = 0; axis < b.size(); ++axis) {
+    Int& extent = a[axis + a.size() - b.size()];
+    if (extent != b[axis] && extent != 1 && b[axis] != 1) return std::nullopt;
+    if (extent == 1) extent = b[axis];
+  }
+  return a;
+}
 
 Box Launch::reach(int operand) const {
   const Parameter& parameter = kernel->parameters[operand];
   if (parameter.role == Role::accumulator) return Box::of({1});
+  const Operand& given = operands[operand];
+  if (given.parts || kernel->is_routine || parameter.role == Role::scatter)
+    return given.array->view.box();
+  if (!given.footprint.axes.empty()) return given.footprint.of(range.box, given.array->shape());
   Box box = range.box;
   if (parameter.role != Role::near || box.empty()) return box;
   for (int axis = 0; axis < box.axes(); ++axis) {
@@ -223,13 +180,14 @@ Box Launch::reach(int operand) const {
   return intersection(box, Box::of(range.extent));
 }
 
-Launch check_launch(KernelPtr kernel, std::span<const Argument> arguments, const Over& over) {
+Launch check_launch(KernelPtr kernel, std::span<const Argument> arguments, const Over& over,
+                    const Target& target) {
   const std::vector<Parameter>& parameters = kernel->parameters;
   const auto wanted = std::count_if(parameters.begin(), parameters.end(),
                                     [](const Parameter& p) { return p.role != Role::index; });
   if (wanted != std::ssize(arguments)) {
-    refuse(ErrorKind::type, "kernel '{}' takes {} argument{}, but got {}{}", kernel->source.name,
-           wanted, wanted == 1 ? "" : "s", arguments.size(),
+    refuse(ErrorKind::type, "kernel '{}' takes {} argument{}, but got {}{}",
+           kernel->source.short_name(), wanted, wanted == 1 ? "" : "s", arguments.size(),
            wanted == std::ssize(parameters) ? "" : " (Index takes none)");
   }
 
@@ -239,17 +197,26 @@ Launch check_launch(KernelPtr kernel, std::span<const Argument> arguments, const
   auto argument = arguments.begin();
   for (int i = 0; i < count; ++i) {
     if (parameters[i].role == Role::index) continue;
-    launch.operands[i] = std::visit(Binder(*launch.kernel, i), *argument++);
+    launch.operands[i] = bind_operand(*launch.kernel, i, *argument++);
   }
 
   launch.range = range_of(common_shape(launch), over);
   for (int i = 0; i < count; ++i) check_against_extent(launch, i);
   if (launch.range.extent.empty()) launch.range = range_of({1}, {});
   for (int i = 0; i < count; ++i) {
-    if (std::optional<Array>& array = launch.operands[i].array) {
-      array->view = array->view.broadcast(is_pointwise(launch, i) ? launch.range.extent : Dims{1});
+    Operand& operand = launch.operands[i];
+    const Dims& extent = launch.range.extent;
+    if (parameters[i].role == Role::whole) {
+      fit_footprint(*launch.kernel, i, operand, extent);
+    } else if (parameters[i].is_row()) {
+      operand.array->view = as_rows(operand.array->view, extent);
+      operand.footprint = Footprint::rows(extent.size());
+    } else if (operand.array && parameters[i].role != Role::scatter) {
+      operand.array->view =
+          operand.array->view.broadcast(is_pointwise(launch, i) ? extent : Dims{1});
     }
   }
+  check_groups(launch, target);
   check_aliasing(launch);
   return launch;
 }

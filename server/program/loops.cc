@@ -17,7 +17,7 @@ Steps lower_body(Steps body, Workshop& workshop) {
     }
     if (const auto* launch = std::get_if<Launch>(&step)) check_aliasing(*launch);
     if (auto* until = std::get_if<Until>(&step); until && !until->condition.is_whole()) {
-      const Array own = workshop.reserve(until->condition.type, {});
+      const Array own = workshop.reserve(until->condition.type, Dims{});
       workshop.copy(own, until->condition, lowered);
       until->condition = own;
     }
@@ -45,8 +45,9 @@ void append_moves(Loop& loop, Workshop& workshop) {
   Rebind rebind;
   for (const Carried& carried : loop.carried) {
     Array source = carried.next;
-    if (!source.is_whole() || movable.erase(source.buffer()) == 0) {
-      source = workshop.reserve(source.type, source.shape());
+    if (!source.is_whole() || source.layout != carried.variable.layout ||
+        movable.erase(source.buffer()) == 0) {
+      source = workshop.reserve_like(carried.variable, source.type, source.shape());
       workshop.copy(source, carried.next, loop.body);
     }
     rebind.moves.push_back({carried.variable, source});
@@ -148,15 +149,17 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
              "a loop's body replaces a state, and updates it in place, while another state or the "
              "body itself uses the same elements. Give the loop a copy of that array");
     }
-    if (carried.initial.is_whole() && named.insert(carried.initial.buffer()).second) {
+    if (carried.initial.is_whole() && carried.initial.layout == carried.variable.layout &&
+        named.insert(carried.initial.buffer()).second) {
       start.moves.push_back({carried.variable, carried.initial});
     } else if (!is_updated || carried.initial.is_counter) {
       workshop.copy(carried.variable, carried.initial, steps);
     } else {
-      const Array stand_in = workshop.reserve(carried.initial.type, carried.initial.shape());
+      const Array stand_in =
+          workshop.reserve_like(carried.variable, carried.initial.type, carried.initial.shape());
       workshop.copy(stand_in, carried.initial, steps);
       start.moves.push_back({carried.variable, stand_in});
-      workshop.call("fill", std::vector<Argument>{carried.initial, stand_in}, write_back);
+      write_back.emplace_back(workshop.assign(carried.initial, stand_in));
       write_back.emplace_back(Free{stand_in.buffer()});
     }
   }

@@ -8,8 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "server/core/footprint.h"
 #include "server/program/array.h"
 #include "server/program/kernel.h"
+#include "server/program/routine.h"
 
 namespace gridloomd {
 
@@ -32,6 +34,10 @@ struct Operand {
   std::vector<abi::Word> constant;  // a number, a record's fields, what Near reads outside, or what
                                     // is added to a counter
   PerAxis<abi::Edge> edges;         // of Near
+  Footprint footprint;              // of Row and Whole
+  std::optional<Array> list;    // Whole's index array: the launch's extent, and an axis of entries
+  std::optional<Layout> parts;  // each worker gets its box of this, whichever points it visits
+  abi::ScatterMode mode{};
 };
 
 // The points that a launch visits.
@@ -50,6 +56,9 @@ struct Launch {
   std::vector<Operand> operands;  // one for each parameter
   std::string origin;
   bool is_recomputation = false;  // for the sake of the launch after it
+  bool is_dry = false;            // only its scatters have any effect
+  KernelPtr absorber;             // of the updates that it posts
+  Routine routine;
 
   // The points of an operand's view that the launch may touch.
   Box reach(int operand) const;
@@ -110,6 +119,7 @@ void for_each_array(AnyStep& step, const Visit& visit) {
   } else if (auto* launch = std::get_if<Launch>(&step)) {
     for (auto& operand : launch->operands) {
       if (operand.array) visit(*operand.array);
+      if (operand.list) visit(*operand.list);
     }
   } else if (auto* until = std::get_if<Until>(&step)) {
     visit(until->condition);

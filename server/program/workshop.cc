@@ -1,57 +1,66 @@
 #include "server/program/workshop.h"
 
-#include "kernels/embedded.h"
 #include "server/core/error.h"
 
 namespace gridloomd {
 namespace {
 
-constexpr std::size_t max_kernels = 4096;
-
-// As in NumPy, integers and bools are summed in 64 bits.
-ElementType sum_type(const ElementType& type) {
-  const char kind = traits(type.scalar).kind;
-  if (kind == 'f' || kind == 'c') return type;
-  return ElementType::of(kind == 'u' ? abi::Scalar::uint64 : abi::Scalar::int64);
+KernelSource instance(const std::string& name, KernelSource user) {
+  user.builtin = name;
+  return user;
 }
 
 }  // namespace
 
-KernelPtr Workshop::kernel(const KernelSource& source) {
+std::string cpp_name(const ElementType& type) {
+  return type.is_record() ? fmt::format("Bytes<{}>", type.size)
+                          : std::string(traits(type.scalar).cpp_name);
+}
+
+KernelPtr Workshop::remember(const KernelSource& source, const std::function<KernelPtr()>& make) {
   if (const auto known = kernels_.find(source); known != kernels_.end()) return known->second;
   if (kernels_.size() == max_kernels) {
     refuse(ErrorKind::invalid,
            "a connection can define {} kernels; pass what varies as an argument, not in the source",
            max_kernels);
   }
-  return kernels_.emplace(source, make_kernel(source, inspect_)).first->second;
+  return kernels_.emplace(source, make()).first->second;
 }
 
-Array Workshop::reserve(const ElementType& type, const Dims& shape) {
-  return Array::whole(BufferId{++buffers_}, type, checked_shape(shape, type.size));
+KernelPtr Workshop::kernel(const KernelSource& source) {
+  return remember(source, [&] { return make_kernel(source, inspect_); });
 }
 
-std::optional<Array> Workshop::call(std::string_view function, std::span<const Argument> arguments,
-                                    Steps& steps) {
-  const bool reduces = function == "sum" || function == "min" || function == "max";
-  if (!reduces && function != "copy" && function != "fill") {
-    refuse(ErrorKind::invalid, "'{:.40}' is no built-in; use sum, min, max, copy or fill",
-           function);
-  }
-  if (arguments.size() != (function == "fill" ? 2 : 1) ||
-      !std::holds_alternative<Array>(arguments[0])) {
-    refuse(ErrorKind::type, "{} takes one array{}", function,
-           function == "fill" ? " and a value" : "");
-  }
-  const auto& array = std::get<Array>(arguments[0]);
-  if (reduces) return reduce(function, array, steps);
-  if (function == "fill") {
-    steps.emplace_back(assign(array, arguments[1]));
-    return std::nullopt;
-  }
-  const Array result = reserve(array.type, array.shape());
-  copy(result, array, steps);
-  return result;
+KernelPtr Workshop::builtin(const std::string& name, const KernelSource& user) {
+  return kernel(instance(name, user));
+}
+
+KernelPtr Workshop::routine(const std::string& name, const KernelSource& user,
+                            std::vector<Parameter> parameters) {
+  // One routine may take different lists of operands.
+  std::string spelled = name + " /*";
+  for (const Parameter& parameter : parameters)
+    spelled += fmt::format(" {}:{}", int(parameter.role), parameter.type.size);
+  const KernelSource source = instance(spelled + " */", user);
+  return remember(source, [&] {
+    return std::make_shared<Kernel>(Kernel{checked_source(source), std::move(parameters), true});
+  });
+}
+
+Array Workshop::reserve(const ElementType& type, const Dims& shape, const Placement& placement) {
+  checked_shape(shape, type.size);
+  for (const Int axis : placement.axes.value_or(std::vector<Int>{})) checked_axis(axis, shape);
+  return reserve(type, shape,
+                 shape.empty() ? Layout::whole({1}) : Layout::place(shape, target_, placement));
+}
+
+Array Workshop::reserve(const ElementType& type, const Dims& shape, const Layout& layout) {
+  return Array::whole(BufferId{++buffers_}, type, checked_shape(shape, type.size), layout);
+}
+
+Array Workshop::reserve_like(const Array& model, const ElementType& type, const Dims& shape) {
+  return model.is_whole() && model.shape() == shape ? reserve(type, shape, model.layout)
+                                                    : reserve(type, shape);
 }
 
 void Workshop::copy(const Array& target, const Array& source, Steps& steps) {
@@ -60,39 +69,14 @@ void Workshop::copy(const Array& target, const Array& source, Steps& steps) {
   steps.emplace_back(std::move(launch));
 }
 
-Launch Workshop::builtin(const std::string& name, const std::vector<Argument>& arguments) {
-  const std::string file = "kernels/builtins.cc";
-  return check_launch(kernel({name, std::string(embedded_file(file)), false, file}), arguments);
-}
-
 Launch Workshop::assign(const Array& target, Argument value) {
   // As in NumPy, the value may have further leading axes of one element.
   while (auto* array = std::get_if<Array>(&value)) {
     if (array->shape().size() <= target.shape().size() || array->shape()[0] != 1) break;
     array->view = indexed(array->view, std::array<Subscript, 1>{Int{0}});
   }
-  const ElementType& type = target.type;
-  const std::string element = type.is_record() ? fmt::format("Bytes<{}>", type.size)
-                                               : std::string(traits(type.scalar).cpp_name);
-  return builtin(fmt::format("assign<{}>", element), {target, value});
-}
-
-Array Workshop::reduce(std::string_view function, const Array& array, Steps& steps) {
-  if (array.type.is_record()) refuse(ErrorKind::type, "{} takes numbers, not records", function);
-  const bool sums = function == "sum";
-  if (!sums && product(array.shape()) == 0) {
-    refuse(ErrorKind::shape, "{} of an empty array (its shape is {}) has no value", function,
-           to_string(array.shape()));
-  }
-  Array result = reserve(sums ? sum_type(array.type) : array.type, {});
-  const std::string_view element = traits(array.type.scalar).cpp_name;
-  Launch launch =
-      builtin(sums ? fmt::format("sum<{}, {}>", element, traits(result.type.scalar).cpp_name)
-                   : fmt::format("{}<{}>", function == "min" ? "least" : "greatest", element),
-              {array, result});
-  steps.emplace_back(Create{result, false});
-  steps.emplace_back(std::move(launch));
-  return result;
+  return check_launch(builtin(fmt::format("assign<{}>", cpp_name(target.type))),
+                      std::array<Argument, 2>{target, value}, {}, target_);
 }
 
 }  // namespace gridloomd

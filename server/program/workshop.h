@@ -1,4 +1,4 @@
-// Makes the raw material of one session's steps: buffers, kernels and the built-in operations.
+// Makes the raw material of one session's steps: buffers, kernels and copies.
 #pragma once
 
 #include <map>
@@ -7,32 +7,43 @@
 
 namespace gridloomd {
 
+inline constexpr std::size_t max_kernels = 4096;
+
 class Workshop {
  public:
-  explicit Workshop(Inspector inspect) : inspect_(std::move(inspect)) {}
+  Workshop(Inspector inspect, const Target& target)
+      : inspect_(std::move(inspect)), target_(target) {}
+
+  const Target& target() const { return target_; }
 
   // The same source gives the same kernel.
   KernelPtr kernel(const KernelSource& source);
+  // An instance of a template in kernels/builtins.h, whose arguments may name what `user` defines.
+  KernelPtr builtin(const std::string& name, const KernelSource& user = {});
+  // Likewise for a routine in kernels/algorithms/.
+  KernelPtr routine(const std::string& name, const KernelSource& user,
+                    std::vector<Parameter> parameters);
 
   // A buffer that nothing has made yet.
-  Array reserve(const ElementType& type, const Dims& shape);
+  Array reserve(const ElementType& type, const Dims& shape, const Placement& placement = {});
+  Array reserve(const ElementType& type, const Dims& shape, const Layout& layout);
+  // One that is laid out as `model` is, if that is a whole buffer of this shape.
+  Array reserve_like(const Array& model, const ElementType& type, const Dims& shape);
 
-  // Appends the steps of a built-in operation, as the wire API's Call lists them, and returns the
-  // array that they make, if any. If it throws, it has appended nothing.
-  std::optional<Array> call(std::string_view function, std::span<const Argument> arguments,
-                            Steps& steps);
-
+  Launch assign(const Array& target, Argument value);
   // Appends the steps that make `target` and copy `source` into it.
   void copy(const Array& target, const Array& source, Steps& steps);
 
  private:
-  Launch builtin(const std::string& name, const std::vector<Argument>& arguments);
-  Launch assign(const Array& target, Argument value);
-  Array reduce(std::string_view function, const Array& array, Steps& steps);
+  KernelPtr remember(const KernelSource& source, const std::function<KernelPtr()>& make);
 
   Inspector inspect_;
+  const Target& target_;
   std::map<KernelSource, KernelPtr> kernels_;
   std::uint64_t buffers_ = 0;
 };
+
+// As a kernel spells it. A record becomes mere bytes.
+std::string cpp_name(const ElementType& type);
 
 }  // namespace gridloomd

@@ -14,6 +14,8 @@ namespace gridloomd {
 // The state of a buffer when a copy was taken. No two shards of a worker ever have the same.
 struct Version {
   std::uint64_t shard = 0, writes = 0;
+
+  bool operator==(const Version&) const = default;
 };
 
 class Shard {

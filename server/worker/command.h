@@ -31,6 +31,7 @@ struct RunSlice {
   // Nothing in the plan can fault, and nobody waits for it. So its last slice may still be running
   // while the next plan is made.
   bool may_lag = false;
+  bool measures = false;  // the workers' speeds
 };
 
 struct EndSession {
@@ -60,6 +61,7 @@ struct Progress {
 struct Usage {
   int worker;
   Int memory_used, bytes_sent, passes;
+  double points, seconds;  // as in Site
 };
 
 struct Report {

@@ -20,6 +20,7 @@ Report Execution::run(const RunSlice& slice, std::span<char> host) {
   slice_ = &slice;
 
   host_ = host;
+  site_.measures = slice.measures;
   if (slice.may_lag) site_.device.synchronize();
   if (slice.stop == Stop::now || (slice.stop != Stop::never && loops_.empty())) stop();
   while (next_ < std::ssize(plan_) && !must_pause()) {
@@ -55,11 +56,9 @@ void Execution::apply(const Pass& pass) {
   if (!run) run = std::make_unique<PassRun>(pass, site_, holdings_);
   if (piece_ == 0) {
     ++site_.passes;
-    run->begin([this](BufferId counter) {
-      return std::find_if(loops_.begin(), loops_.end(),
-                          [&](const RunningLoop& loop) { return head(loop).counter == counter; })
-          ->step;
-    });
+    steps_.clear();
+    for (const RunningLoop& loop : loops_) steps_.emplace_back(head(loop).counter, loop.step);
+    run->begin(steps_);
   }
   run->run_piece(piece_, &fault_, index);
   report_.progress.work += overhead_ + pass.work / pass.pieces;
@@ -78,11 +77,7 @@ bool Execution::has_any_failed(const Pass& pass) {
   site_.device.synchronize();
   const bool has_failed = fault_.kind != abi::FaultKind::none;
   if (pass.split.layout.replicated) return has_failed;
-  std::vector<char> flags(site_.workers, char{has_failed});
-  const Block block = site_.pool.take(site_.workers);
-  site_.device.transfer(block.get(), flags.data(), site_.workers);
-  site_.transport.all_gather(block.get(), 1);
-  site_.device.transfer(flags.data(), block.get(), site_.workers);
+  const std::vector<Int> flags = all_gather(site_, Int{has_failed});
   return std::count(flags.begin(), flags.end(), 1) > 0;
 }
 

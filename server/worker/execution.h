@@ -48,6 +48,7 @@ class Execution {
   Int overhead_;  // of an instruction, as points
   Int next_ = 0, piece_ = 0;
   std::vector<RunningLoop> loops_;
+  std::vector<std::pair<BufferId, Int>> steps_;  // of those, for a pass
   std::optional<Trial> trial_;
   std::optional<Int> last_step_;                // whose `until` is known to hold
   std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction

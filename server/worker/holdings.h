@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "server/plan/plan.h"
-#include "server/worker/mover.h"
+#include "server/worker/listing.h"
 
 namespace gridloomd {
 
@@ -30,11 +30,15 @@ class Holdings {
 
   void apply(const Allocate& allocate);
   void apply(const Release& release) { shards_.erase(release.buffer); }
-  void apply(const ReleaseWindow& release) { windows.erase(release.window); }
+  void apply(const ReleaseWindow& release) {
+    windows.erase(release.window);
+    listings.erase(release.window);
+  }
   void apply(const Share& share);
   void apply(const Unshare& unshare);
 
   std::unordered_map<WindowId, Window> windows;
+  std::unordered_map<WindowId, Listing> listings;
   std::unordered_map<ModuleId, LoadedModule> modules;
 
  private:

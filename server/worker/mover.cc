@@ -86,25 +86,30 @@ Route::Route(const Need& need, const Layout& layout, Direction direction, const 
 
 Transport::Finish Route::start(Site& site, const Shard& shard, const Strided& window,
                                const Box& only, bool at_once) const {
+  return start_transfers(site, transfers_, direction_, shard.elements().viewed(view_), window,
+                         view_.preimage(only), shard.element_size(), at_once);
+}
+
+Transport::Finish start_transfers(Site& site, const Transfers& transfers, Direction direction,
+                                  const Strided& own, const Strided& window, const Box& chosen,
+                                  int element_size, bool at_once) {
   Transport::Finish finish = [] {};
-  const Box chosen = view_.preimage(only);
   if (chosen.empty()) return finish;
-  const Strided own = shard.elements().viewed(view_);
-  const bool gathers = direction_ == Direction::gather;
+  const bool gathers = direction == Direction::gather;
   const Int message_bytes = std::max(round_bytes / site.workers, least_message_bytes);
-  Mailbag at_window(shard.element_size(), message_bytes), at_shard = at_window;
+  Mailbag at_window(element_size, message_bytes), at_shard = at_window;
 
   std::vector<BoxCopy> local;
-  for (const auto& [peer, points, shift] : transfers_.wanted) {
+  for (const auto& [peer, points, shift] : transfers.wanted) {
     const Strided place = window.shifted(shift);
     if (peer != site.worker) {
       at_window.add(peer, place, intersection(points, chosen));
-    } else if (place.origin != own.origin) {
+    } else if (place.origin != own.origin || place.strides != own.strides) {
       add_copy(local, gathers ? place : own, gathers ? own : place, intersection(points, chosen),
-               shard.element_size());
+               element_size);
     }
   }
-  for (const auto& [peer, points, shift] : transfers_.held) {
+  for (const auto& [peer, points, shift] : transfers.held) {
     at_shard.add(peer, own, intersection(points, chosen));
   }
   site.device.copy(local);
@@ -125,13 +130,38 @@ Transport::Finish Route::start(Site& site, const Shard& shard, const Strided& wi
   return finish;
 }
 
-Window::Window(Pool& pool, const Box& box, const View& view, int element_size) {
-  const Frame frame = Frame::dense(box, element_size);
-  block = pool.take(frame.bytes);
-  elements = Strided::of(block.get(), frame);
+Window::Window(Pool& pool, const Box& box, const View& view, int element_size)
+    : block(pool.take(box.volume() * element_size)),
+      elements(dense(block.get(), box, view, element_size)) {}
+
+Strided Window::dense(const char* block, const Box& box, const View& view, int element_size) {
+  Strided elements = Strided::of(block, Frame::dense(box, element_size));
   for (int axis = 0; axis < box.axes(); ++axis) {
     if (view.axes[axis].source == ViewAxis::repeats) elements.strides[axis] = 0;
   }
+  return elements;
+}
+
+void copy(Site& site, const Strided& to, const Strided& from, const Box& points, int element_size) {
+  std::vector<BoxCopy> copies;
+  add_copy(copies, to, from, points, element_size);
+  site.device.copy(copies);
+}
+
+void gather_rows(Site& site, char* to, const Strided& from, const Box& row, int element_size,
+                 const char* positions, Int count) {
+  if (count == 0 || row.empty()) return;
+  // A copy of two rows shows which units suit them all. Gaps between them keep them apart.
+  Box two = row;
+  two.high[0] = 2;
+  Strided packed = Strided::of(to, Frame::dense(two, element_size));
+  const Int row_bytes = std::exchange(packed.strides[0], 17 * packed.strides[0]);
+  std::vector<BoxCopy> copies;
+  add_copy(copies, packed, from, two, element_size);
+  copies[0].count[0] = count;
+  copies[0].to_stride[0] = row_bytes;
+  copies[0].positions = reinterpret_cast<const Int*>(positions);
+  site.device.copy(copies);
 }
 
 Shard copy_shard(Site& site, const Shard& shard, const Margin& room, std::span<const Box> boxes) {

@@ -15,7 +15,21 @@ struct Site {
   int worker, workers;
   unsigned* arrivals = nullptr;  // for abi::Header
   Int bytes_sent = 0, passes = 0;
+  // While speeds are measured: the points of passes that are split, and the seconds that they took.
+  bool measures = false;
+  double points = 0, seconds = 0;
 };
+
+void copy(Site& site, const Strided& to, const Strided& from, const Box& points, int element_size);
+// Packs the parts of `from` at these positions of its first axis. `row` is the one at 0.
+void gather_rows(Site& site, char* to, const Strided& from, const Box& row, int element_size,
+                 const char* positions, Int count);
+
+// Carries out transfers between a worker's own elements and its window, as far as they lie in
+// `chosen`.
+Transport::Finish start_transfers(Site& site, const Transfers& transfers, Direction direction,
+                                  const Strided& own, const Strided& window, const Box& chosen,
+                                  int element_size, bool at_once);
 
 // A Need, with this worker's transfers worked out once for any number of uses.
 class Route {
@@ -43,6 +57,7 @@ class Route {
 // A worker's box of a Need, in memory of its own.
 struct Window {
   Window(Pool& pool, const Box& box, const View& view, int element_size);
+  static Strided dense(const char* block, const Box& box, const View& view, int element_size);
 
   Block block;
   Strided elements;

@@ -1,6 +1,10 @@
 #include "server/worker/pass_run.h"
 
+#include <chrono>
+
 #include "server/plan/overlap.h"
+#include "server/worker/posting.h"
+#include "server/worker/routines/routine.h"
 
 namespace gridloomd {
 namespace {
@@ -22,6 +26,18 @@ Box counted(const Box& box, const Dims& first, const Range& range) {
   return Box::of(counts);
 }
 
+// The key of a Random. Its seed may be followed by steps to add to the innermost loop's.
+abi::Word key_for(const std::vector<abi::Word>& seed, PassRun::LoopSteps steps) {
+  abi::Word key = seed[0];
+  for (const auto& loop : steps) {
+    // SplitMix64's mixing.
+    for (const abi::Word factor : {0xbf58476d1ce4e5b9, 0x94d049bb133111eb})
+      key = (key ^ key >> 31) * factor + 1;
+    key += loop.second + (&loop == &steps.back() ? seed[1] : 0);
+  }
+  return key;
+}
+
 }  // namespace
 
 PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
@@ -30,101 +46,77 @@ PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
       holdings_(holdings),
       loaded_(holdings.modules.at(pass.module)),
       form_(loaded_.form),
-      fields_(pass.bindings.size()),
+      fields_(pass, form_, site, holdings),
       first_(first_point(pass.split.box_of(site.worker), pass.range)),
       chunks_(counted(pass.split.box_of(site.worker), first_, pass.range), pass.piece_points),
       arguments_(form_.words) {
-  const auto layout_of = [&](BufferId buffer) -> const Layout& {
-    return holdings.shard(buffer).layout();
-  };
-  for (const auto* halos : {&pass.halos, &pass.halos_ahead}) {
-    for (const Halo& halo : *halos) {
-      const Layout& layout = layout_of(halo.buffer);
-      halos_.emplace_back(halo, Route(Need::halo(halo.buffer, layout, halo.margin), layout,
-                                      Direction::gather, site));
-    }
-  }
   if (pass.overlaps) {
-    const Box interior = interior_of(pass, form_, site.worker, layout_of);
+    const Box interior = interior_of(
+        pass, form_, site.worker,
+        [&](BufferId buffer) -> const Layout& { return holdings.shard(buffer).layout(); });
     chunks_ = {interior.shifted(-first_), pass.piece_points};
     for (const Box& rim : difference(pass.split.box_of(site.worker), interior))
       rims_.emplace_back(rim.shifted(-first_), pass.piece_points);
   }
-  const int axes = pass.range.extent.size();
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    const Binding& binding = pass.bindings[i];
-    const FieldForm& form = form_.fields[i];
-    const int skipped = form.kind == FieldKind::window ? abi::stride_word + axes : 0;
-    std::copy(binding.constant.begin(), binding.constant.end(),
-              arguments_.words() + form.word + skipped);
-    if (binding.access != Access::staged) continue;
-    const Layout& layout = holdings.shard(binding.view.buffer).layout();
-    fields_[i].gather.emplace(pass.need_of(binding), layout, Direction::gather, site);
-    if (form.stores)
-      fields_[i].scatter.emplace(pass.need_of(binding), layout, Direction::scatter, site);
+  for (std::size_t i = 0; i < form_.fields.size(); ++i) {
+    const std::vector<abi::Word>& constant = pass.bindings[i].constant;
+    std::copy(constant.begin(), constant.end(),
+              arguments_.words() + form_.fields[i].first_constant());
   }
   abi::Header& header = arguments_.header();
-  std::copy_n(pass.range.extent.begin(), axes, header.extent);
-  std::copy_n(pass.range.step.begin(), axes, header.step);
-  header.silent = pass.split.layout.replicated && site.worker > 0;
+  std::copy(pass.range.extent.begin(), pass.range.extent.end(), header.extent);
+  std::copy(pass.range.step.begin(), pass.range.step.end(), header.step);
+  std::copy(pass.range.box.high.begin(), pass.range.box.high.end(), header.stop);
+  header.echoes = pass.split.layout.replicated && site.worker > 0;
+  header.silent = header.echoes || pass.is_dry;
 }
 
-void PassRun::begin(const StepOf& step_of) {
-  const bool at_once = !pass_.overlaps && halos_.size() == 1 && pass_.halos_ahead.empty();
-  for (const auto& [halo, route] : halos_) holdings_.refresh_halo(halo, route, at_once);
-  if (!pass_.overlaps) await_halos();
-  for (int i = 0; i < std::ssize(fields_); ++i) {
+void PassRun::begin(LoopSteps steps) {
+  fields_.begin(arguments_.words());
+  for (std::size_t i = 0; i < form_.fields.size(); ++i) {
     const Binding& binding = pass_.bindings[i];
-    if (binding.counter)
-      arguments_.words()[form_.fields[i].word] = step_of(*binding.counter) + binding.constant[0];
-    if (is_swept(i)) locate(i);
+    abi::Word* const word = arguments_.words() + form_.fields[i].word;
+    if (form_.fields[i].kind == FieldKind::random) *word = key_for(binding.constant, steps);
+    for (const auto& [counter, step] : steps) {
+      if (binding.counter == counter) *word = step + binding.constant[0];
+    }
   }
   if (form_.partial_size > 0) totals_.emplace(pass_, loaded_, site_, holdings_, arguments_);
-}
-
-void PassRun::await_halos() {
-  for (const Halo& halo : pass_.halos) holdings_.await_halo(halo.buffer);
-}
-
-void PassRun::locate(int index) {
-  const Binding& binding = pass_.bindings[index];
-  Field& field = fields_[index];
-  const Shard& shard = holdings_.shard(binding.view.buffer);
-  if (binding.access != Access::staged) {
-    field.read = field.write = shard.elements().viewed(binding.view);
-    if (binding.access == Access::direct) return;
-    const std::vector<Box> kept = difference(shard.owned(), binding.view.image(pass_.range.box));
-    field.flipped = copy_shard(site_, shard, shard.room(), kept);
-    field.write = field.flipped->elements().viewed(binding.view);
-    return;
-  }
-
-  const Box& box = field.gather->box();
-  Window& window =
-      binding.window == WindowId::none
-          ? field.window.emplace(site_.pool, box, binding.view, shard.element_size())
-          : holdings_.windows
-                .try_emplace(binding.window, site_.pool, box, binding.view, shard.element_size())
-                .first->second;
-  if (form_.fills_window(form_.fields[index])) {
-    field.gather->move(site_, shard, window.elements, shard.changed_since(window.version));
-    window.version = shard.version();
-  }
-  field.read = field.write = window.elements;
 }
 
 void PassRun::run_piece(Int piece, abi::Fault* fault, abi::Word tag) {
   arguments_.header().fault = fault;
   arguments_.header().tag = tag;
-  const Int end = chunks_.size() * (piece + 1) / pass_.pieces;
-  for (Int chunk = chunks_.size() * piece / pass_.pieces; chunk < end; ++chunk)
+  if (form_.routine != RoutineKind::none)
+    return run_routine(
+        {site_, holdings_, pass_, fields_, loaded_.module.get(), arguments_.header()});
+
+  const Int begin = chunks_.size() * piece / pass_.pieces,
+            end = chunks_.size() * (piece + 1) / pass_.pieces;
+  if (pass_.absorber) {
+    std::vector<Box> boxes;
+    for (Int chunk = begin; chunk < end; ++chunk) boxes.push_back(chunks_[chunk]);
+    return post(std::move(boxes));
+  }
+  for (Int chunk = begin; chunk < end; ++chunk)
     visit(chunks_[chunk], rims_.empty() && chunk + 1 == chunks_.size());
   if (!pass_.overlaps || piece + 1 < pass_.pieces) return;
-  await_halos();
+  fields_.await_halos();
   for (const Chunks& rim : rims_) {
     for (Int i = 0; i < rim.size(); ++i)
       visit(rim[i], &rim == &rims_.back() && i + 1 == rim.size());
   }
+}
+
+void PassRun::post(std::vector<Box> boxes) {
+  const auto field =
+      std::find_if(form_.fields.begin(), form_.fields.end(),
+                   [](const FieldForm& each) { return each.mode == abi::ScatterMode::post; });
+  const Shard& cells = holdings_.shard(pass_.bindings[field - form_.fields.begin()].view.buffer);
+  post_updates(site_,
+               {*loaded_.module, *holdings_.modules.at(*pass_.absorber).module, arguments_,
+                [this](const Box& box) { visit(box, false); }, cells, pass_.update_size},
+               std::move(boxes));
 }
 
 void PassRun::visit(const Box& counts, bool is_last) {
@@ -134,8 +126,37 @@ void PassRun::visit(const Box& counts, bool is_last) {
     header.count[axis] = counts.extent(axis);
   }
   bind_arrays(header);
-  if (totals_) return totals_->visit(is_last);
-  loaded_.module->run(arguments_);
+  const std::vector<Window> rows = bind_scratch_rows();
+  const auto run = [&] {
+    totals_ ? totals_->visit(is_last) : void(loaded_.module->run(arguments_));
+  };
+  if (!site_.measures || pass_.split.layout.replicated) return run();
+
+  site_.device.synchronize();
+  const auto start = std::chrono::steady_clock::now();
+  run();
+  site_.device.synchronize();
+  site_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  site_.points += double(counts.volume());
+}
+
+std::vector<Window> PassRun::bind_scratch_rows() {
+  std::vector<Window> copies;
+  for (int i = 0; i < std::ssize(form_.fields) && pass_.is_dry; ++i) {
+    const FieldForm& form = form_.fields[i];
+    if (!form.is_scratch) continue;
+    const Binding& binding = pass_.bindings[i];
+    Box points = arguments_.box(first_.size());
+    for (int axis = 0; axis < points.axes(); ++axis)
+      points.high[axis] = points.low[axis] + points.extent(axis) * pass_.range.step[axis];
+    const Box box = intersection(binding.footprint.of(points, binding.view.shape()),
+                                 pass_.need_of(binding).box_of(site_.worker));
+    const Strided& elements =
+        copies.emplace_back(site_.pool, box, binding.view, form.size).elements;
+    copy(site_, elements, fields_.to_read(i), box, form.size);
+    elements.bind(arguments_.words() + form.word, abi::read_word);
+  }
+  return copies;
 }
 
 void PassRun::bind_arrays(abi::Header& header) {
@@ -149,8 +170,8 @@ void PassRun::bind_arrays(abi::Header& header) {
     for (int depth = start.size() - 2; depth >= 0; --depth) {
       const int axis = form_.order[depth];
       bool joins = true;
-      for (int i = 0; i < std::ssize(fields_); ++i) {
-        const Dims& strides = fields_[i].read.strides;
+      for (int i = 0; i < std::ssize(form_.fields); ++i) {
+        const Dims& strides = fields_.to_read(i).strides;
         joins &= !is_swept(i) || strides[axis] == strides[inner] * header.count[inner];
       }
       if (!joins) break;
@@ -158,13 +179,22 @@ void PassRun::bind_arrays(abi::Header& header) {
     }
   }
   std::uintptr_t alignment = 0;
-  for (int i = 0; i < std::ssize(fields_); ++i) {
+  for (int i = 0; i < std::ssize(form_.fields); ++i) {
     if (!is_swept(i)) continue;
     const FieldForm& form = form_.fields[i];
+    if (form.kind != FieldKind::element) {
+      // A worker's private cells start with its own first copy.
+      const bool is_private =
+          form.kind == FieldKind::scatter && form.mode != abi::ScatterMode::post;
+      const Int copy =
+          is_private ? holdings_.shard(pass_.bindings[i].view.buffer).owned().low[0] : 0;
+      fields_.to_read(i).shifted({copy}).bind(arguments_.words() + form.word, abi::read_word);
+      continue;
+    }
     for (const int which : {abi::read_word, abi::write_word}) {
       if (which == abi::write_word && !form.stores) continue;
       const Strided place =
-          (which == abi::read_word ? fields_[i].read : fields_[i].write).shifted(start);
+          (which == abi::read_word ? fields_.to_read(i) : fields_.to_write(i)).shifted(start);
       place.bind(arguments_.words() + form.word, which);
       if (form_.pack == 1 || form.stride != abi::Stride::unit) continue;
       alignment |= place.shifted(arguments_.box(start.size()).low).origin;
@@ -177,20 +207,7 @@ void PassRun::bind_arrays(abi::Header& header) {
 }
 
 void PassRun::end() {
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
-    Field& field = fields_[i];
-    const Binding& binding = pass_.bindings[i];
-    const bool reduces = form_.fields[i].kind == FieldKind::reduction;
-    if ((form_.fields[i].stores || reduces) && binding.access != Access::none) {
-      Shard& shard = holdings_.shard(binding.view.buffer);
-      const Box written = binding.view.image(reduces ? binding.view.box() : pass_.range.box);
-      if (field.flipped) shard.adopt(std::move(*field.flipped));
-      if (field.scatter) field.scatter->move(site_, shard, field.write, written);
-      shard.note_write(written);
-    }
-    field.flipped.reset();
-    field.window.reset();
-  }
+  fields_.end();
   if (totals_) totals_->finish();
   totals_.reset();
 }

@@ -22,24 +22,28 @@ Worker::~Worker() { parts_.device->make_current(); }
 Report Worker::obey(const Command& command, std::span<char> host) {
   parts_.device->make_current();
   Report report;
-  std::visit(
-      Overloaded{
-          [&](const LoadModule& module) { report = load(module); },
-          [&](const RunSlice& slice) { report = run(slice, host); },
-          [&](const EndSession& end) { tenants_.erase(end.session); }, [&](Trim) { pool_.trim(); },
-          [&](Describe) {
-            report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent, site_.passes});
-          },
-          [](Quit) {}},
-      command);
+  std::visit(Overloaded{[&](const LoadModule& module) { report = load(module); },
+                        [&](const RunSlice& slice) { report = run(slice, host); },
+                        [&](const EndSession& end) { tenants_.erase(end.session); },
+                        [&](Trim) { pool_.trim(); },
+                        [&](Describe) {
+                          report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent,
+                                                  site_.passes, site_.points, site_.seconds});
+                        },
+                        [](Quit) {}},
+             command);
   return report;
 }
 
 Report Worker::load(const LoadModule& command) {
   try {
-    const std::filesystem::path binary = parts_.compiler->build(command.unit);
+    std::unique_ptr<Module> module;
+    if (has_code(command.form.routine))
+      module = parts_.device->load(parts_.compiler->build(command.unit), command.unit.entry,
+                                   command.form);
+    if (command.form.routine == RoutineKind::matmul) parts_.device->matmul();
     tenants_.try_emplace(command.session, site_).first->second.holdings.modules[command.module] = {
-        parts_.device->load(binary, command.unit.entry, command.form), command.form};
+        std::move(module), command.form};
     return {};
   } catch (const Error& error) {
     return {.failure = error.failure};

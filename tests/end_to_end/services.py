@@ -17,6 +17,7 @@ class Setup:
     ranks: int
     transport: str = "auto"
     workers: int = 1
+    threads: int = 2
 
     def __str__(self):
         name = f"{self.device}_{self.ranks}"
@@ -54,15 +55,16 @@ def skip_unless_available(setup):
         pytest.skip("this MPI is not CUDA-aware")
 
 
-def command(setup, state_dir, *options):
+def command(setup, state_dir, *options, wrapper=()):
     daemon = [
         *os.environ.get("GRIDLOOM_TEST_WRAPPER", "").split(),
+        *wrapper,
         "gridloomd",
         f"--state-dir={state_dir}",
         f"--device={setup.device}",
         f"--transport={setup.transport}",
         f"--workers={setup.workers}",
-        "--threads=2",
+        *[f"--threads={setup.threads}"] * (setup.threads > 0),
         "--exit-with-stdin",
         *options,
     ]
@@ -95,11 +97,11 @@ class Service:
 
 
 @contextlib.contextmanager
-def running(setup, state_dir, *options, ends_cleanly=True):
+def running(setup, state_dir, *options, ends_cleanly=True, wrapper=()):
     skip_unless_available(setup)
     with (state_dir / "output").open("w") as output:
         process = subprocess.Popen(
-            command(setup, state_dir, *options),
+            command(setup, state_dir, *options, wrapper=wrapper),
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,

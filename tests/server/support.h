@@ -55,9 +55,10 @@ struct Rehearsal {
 
   Scratch cache;
   Compiler compiler;
-  Builder builder{[this](const KernelSource& source) { return compiler.inspect(source); }};
   CompilerAdvice advice;
   Planner planner;
+  Builder builder{[this](const KernelSource& source) { return compiler.inspect(source); },
+                  planner.target()};
 };
 
 inline Target pretend_gpus(int count) {

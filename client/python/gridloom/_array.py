@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _values
-from ._connection import Connection
+from ._connection import Connection, as_dict, current
 from ._errors import ArgumentTypeError, InvalidRequest
 from .v1 import gridloom_pb2 as wire
 
@@ -103,7 +103,17 @@ class Array:
         return self.transpose()
 
     def copy(self) -> Array:
-        return self._call("copy")
+        result = Array(self._connection)._describe(self.dtype, self.shape)
+        call = wire.Call(array=result._name, function="copy", args=[{"array": self._name}])
+        self._connection.submit(wire.Step(call=call), ("copy", self._likeness))
+        return result
+
+    @property
+    def shards(self) -> list[dict[str, Any]]:
+        """The box that each worker holds of this array, or of the one that it is a view of."""
+        return [
+            as_dict(shard) for shard in self._connection.ask(wire.Step(locate=self._name)).shards
+        ]
 
     def _view(self, view: wire.View) -> Array:
         how = view.SerializeToString()
@@ -112,14 +122,6 @@ class Array:
         view.array, view.of = result._name, self._name
         info = self._connection.submit(wire.Step(view=view), (how, self._likeness))
         return result._describe(self.dtype, info.shape, self._likeness[2])
-
-    def _call(self, function: str) -> Array:
-        result = Array(self._connection)
-        call = wire.Call(array=result._name, function=function, args=[{"array": self._name}])
-        info = self._connection.submit(wire.Step(call=call), (function, self._likeness))
-        return result._describe(
-            self.dtype if function == "copy" else np.dtype(info.dtype), info.shape
-        )
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -166,6 +168,29 @@ class Padded:
         self.array, self.modes, self.value = array, modes, value
 
 
+def checked(x: object) -> Array:
+    if not isinstance(x, Array):
+        raise ArgumentTypeError(
+            f"a gridloom array is needed, not {type(x).__name__}; make one with gridloom.asarray"
+        )
+    return x
+
+
+class Footprint(NamedTuple):
+    """From `gridloom.footprint`."""
+
+    array: Array
+    declared: wire.Footprint
+    entries: Array | None
+
+
+def connection_of(args: Sequence[Any]) -> Connection:
+    for argument in args:
+        if isinstance(argument, Array):
+            return argument._connection
+    return current()
+
+
 def set_arguments(connection: Connection, targets: Any, values: Sequence[Any]) -> Hashable:
     """Returns all about the arguments that the service's verdict on them can depend on."""
     likeness: list[Hashable] = []
@@ -182,6 +207,18 @@ def set_arguments(connection: Connection, targets: Any, values: Sequence[Any]) -
             arrays.append(value.array)
             fill = _values.set_number(target.padded.value, value.value)
             likeness.append((value.array._likeness, value.modes, fill))
+        elif isinstance(value, Footprint):
+            target.footprint.CopyFrom(value.declared)
+            target.footprint.array = value.array._name_on(connection)
+            # Where a box lies does not change the verdict.
+            box = tuple(
+                (axis.follows, axis.HasField("follows"), axis.scale, axis.divisor)
+                for axis in value.declared.box
+            )
+            likeness.append((value.array._likeness, box))
+            if value.entries is not None:
+                target.footprint.index = value.entries._name_on(connection)
+                likeness.append(("index", value.entries._likeness))
         elif _values.is_record(value):
             target.record.SetInParent()
             fields = _values.flattened(value)

@@ -54,7 +54,7 @@ class Connection:
         self._stream.cancel()
 
     def status(self) -> dict[str, Any]:
-        return _as_dict(wire.ServiceStatus.FromString(self._stream.call("Status", wire.Empty())))
+        return as_dict(wire.ServiceStatus.FromString(self._stream.call("Status", wire.Empty())))
 
     def close(self) -> None:
         """Drops unfinished work and all arrays, and ends a private service."""
@@ -130,10 +130,12 @@ class Connection:
             raise
 
 
-def _as_dict(message: Any) -> dict[str, Any]:
+def as_dict(message: Any) -> dict[str, Any]:
     """Unlike protobuf's JSON form, this keeps zeros, and leaves 64-bit integers as numbers."""
     result = {}
     for field in message.DESCRIPTOR.fields:
         value = getattr(message, field.name)
-        result[field.name] = [_as_dict(item) for item in value] if field.message_type else value
+        if field.message_type:
+            value = [as_dict(item) for item in value]
+        result[field.name] = value if isinstance(value, str | int | list) else tuple(value)
     return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _values
-from ._array import Array
-from ._connection import current
-from ._errors import ArgumentTypeError
+from ._array import Array, checked
+from ._calls import call
+from ._connection import Connection, current
+from ._errors import InvalidRequest
 from .v1 import gridloom_pb2 as wire
 
 _CHUNK_BYTES = 1 << 20
@@ -20,17 +22,27 @@ _CHUNK_BYTES = 1 << 20
 Shape = int | Sequence[int]
 
 
-def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = None) -> Array:
-    """Uploads anything that NumPy takes for an array. A gridloom array stays where it is."""
+def asarray(
+    obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = None, **placement: Any
+) -> Array:
+    """Uploads anything that NumPy takes for an array. `split` and `weights` place it."""
     if isinstance(obj, Array):
-        if dtype is not None and np.dtype(dtype) != obj.dtype:
-            raise ArgumentTypeError(f"converting {obj.dtype} to {np.dtype(dtype)} takes a kernel")
-        return obj.copy() if copy else obj
+        if not (copy or placement) and (dtype is None or np.dtype(dtype) == obj.dtype):
+            return obj
+        converts = dtype is not None and np.dtype(dtype) != obj.dtype
+        return call(
+            "copy", obj, dtype=dtype if converts else None, placement=_placement(**placement)
+        )
     source = np.asarray(obj, dtype)
     native = source.dtype.newbyteorder("=")
     connection = current()
     result = Array(connection)._describe(native, source.shape)
-    upload = wire.Upload(array=result._name, dtype=_values.type_name(native), shape=source.shape)
+    upload = wire.Upload(
+        array=result._name,
+        dtype=_values.type_name(native),
+        shape=source.shape,
+        placement=_placement(**placement),
+    )
     with connection.lock:
         connection.ask(wire.Step(upload=upload))
         flags: Any = ["external_loop", "buffered", "zerosize_ok"]
@@ -41,22 +53,34 @@ def asarray(obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = 
     return result
 
 
-def zeros(shape: Shape, dtype: DTypeLike | None = None) -> Array:
+def zeros(shape: Shape, dtype: DTypeLike | None = None, **placement: Any) -> Array:
     """The default type is float64. A structured one makes records, as for `Reduce` of a struct."""
-    connection = current()
+    return _zeros(current(), shape, dtype, wire.Zeros(placement=_placement(**placement)))
+
+
+def _zeros(
+    connection: Connection, shape: Shape, dtype: DTypeLike | None, step: wire.Zeros
+) -> Array:
     native = np.dtype(dtype).newbyteorder("=")
     result = Array(connection)._describe(native, _values.extents(shape))
-    step = wire.Zeros(array=result._name, dtype=_values.type_name(native), shape=result.shape)
-    connection.submit(wire.Step(zeros=step), ("zeros", result._likeness))
+    step.array, step.dtype = result._name, _values.type_name(native)
+    step.shape.extend(result.shape)
+    connection.submit(
+        wire.Step(zeros=step), ("zeros", result._likeness, step.placement.SerializeToString())
+    )
     return result
 
 
 def zeros_like(x: Array, /, dtype: DTypeLike | None = None) -> Array:
-    return zeros(x.shape, x.dtype if dtype is None else dtype)
+    """It is split as `x` is."""
+    dtype = checked(x).dtype if dtype is None else dtype
+    return _zeros(x._connection, x.shape, dtype, wire.Zeros(like=x._name))
 
 
-def full(shape: Shape, fill_value: complex, dtype: DTypeLike | None = None) -> Array:
-    result = zeros(shape, np.asarray(fill_value).dtype if dtype is None else dtype)
+def full(
+    shape: Shape, fill_value: complex, dtype: DTypeLike | None = None, **placement: Any
+) -> Array:
+    result = zeros(shape, np.asarray(fill_value).dtype if dtype is None else dtype, **placement)
     result[...] = fill_value
     return result
 
@@ -65,38 +89,80 @@ def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
     return checked(x).transpose(axes)
 
 
-def sum(x: Array, /) -> Array:
-    """The sum of all elements, as a 0-d array, with the same bits on any number of ranks."""
-    return checked(x)._call("sum")
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    dtype: DTypeLike | None = None,
+    **placement: Any,
+) -> Array:
+    start, stop = (0, start) if stop is None else (start, stop)
+    if step == 0:
+        raise InvalidRequest("arange needs a step other than 0")
+    dtype = np.result_type(start, stop, step) if dtype is None else dtype
+    count = max(
+        -int((start - stop) // step)
+        if np.result_type(start, stop, step).kind == "i"
+        else math.ceil((stop - start) / step),
+        0,
+    )
+    return call(
+        "iota",
+        start,
+        step,
+        shape=_values.extents(count),
+        dtype=dtype,
+        placement=_placement(**placement),
+    )
 
 
-def min(x: Array, /) -> Array:
-    return checked(x)._call("min")
+def astype(x: Array, dtype: DTypeLike, /) -> Array:
+    return call("copy", checked(x), dtype=dtype)
 
 
-def max(x: Array, /) -> Array:
-    return checked(x)._call("max")
+def reshape(x: Array, /, shape: Shape) -> Array:
+    """A copy with the elements in C order. One extent may be -1."""
+    return call("reshape", checked(x), shape=_values.extents(shape))
 
 
-def load(path: str | os.PathLike[str]) -> Array:
+def transpose(x: Array, /, axes: Sequence[int] | None = None) -> Array:
+    return checked(x).T if axes is None else permute_dims(x, axes)
+
+
+def redistribute(
+    x: Array, /, split: Shape | None = None, weights: Sequence[float] | None = None
+) -> Array:
+    """A copy that is split along these axes, and in proportion to these weights, one per worker."""
+    return call(
+        "copy",
+        checked(x),
+        placement=_placement(
+            range(x.ndim) if split is None and weights is None else split, weights
+        ),
+    )
+
+
+def _placement(
+    split: Shape | None = None, weights: Sequence[float] | None = None
+) -> wire.Placement:
+    axes = None if split is None else _values.extents(split)
+    return wire.Placement(split=axes, weights=weights, replicated=axes == ())
+
+
+def load(path: str | os.PathLike[str], **placement: Any) -> Array:
     """Reads an .npy file that every rank can see."""
     connection = current()
     result = Array(connection)
-    info = connection.ask(wire.Step(load=_file(result, path))).array
+    step = wire.Step(load=_file(result, path))
+    step.load.placement.CopyFrom(_placement(**placement))
+    info = connection.ask(step).array
     return result._describe(_values.named_type(info.dtype), info.shape)
 
 
 def save(path: str | os.PathLike[str], x: Array) -> None:
     """Writes an .npy file. An earlier one is replaced whole, or not at all."""
     checked(x)._connection.ask(wire.Step(save=_file(x, path)))
-
-
-def checked(x: object) -> Array:
-    if not isinstance(x, Array):
-        raise ArgumentTypeError(
-            f"a gridloom array is needed, not {type(x).__name__}; make one with gridloom.asarray"
-        )
-    return x
 
 
 def _file(array: Array, path: str | os.PathLike[str]) -> wire.File:

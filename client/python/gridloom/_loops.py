@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from . import _values
-from ._array import Array
+from ._array import Array, checked
 from ._connection import current
 from ._errors import ArgumentTypeError, Error, InvalidRequest
-from ._functions import checked
 from .v1 import gridloom_pb2 as wire
 
 

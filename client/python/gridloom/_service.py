@@ -82,11 +82,12 @@ def tune(
     thread_rows: int = 0,
     thread_columns: int = 0,
     warps: int = 0,
+    rebalance: bool = False,
 ) -> None:
     """Overrides how later launches are fused. None of it changes a result; `tune()` resets all.
 
     `fusion` is auto, off or eager. `depth` is the steps of a loop per pass. The rest shapes a GPU's
-    tiles. 0 leaves a number to the cost model.
+    tiles. 0 leaves a number to the cost model. `rebalance` moves arrays to match measured speeds.
     """
     tuning = wire.Tuning(
         fusion=fusion,
@@ -94,6 +95,7 @@ def tune(
         thread_rows=thread_rows,
         thread_columns=thread_columns,
         warps=warps,
+        rebalance=rebalance,
     )
     current().ask(wire.Step(tune=tuning))
 

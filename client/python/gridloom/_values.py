@@ -33,9 +33,16 @@ def _field_types(dtype: np.dtype[Any]) -> Iterator[str]:
         yield dtype.name
 
 
-def named_type(name: str) -> np.dtype[Any]:
-    """For what the service makes by itself, which has no fields."""
-    return np.dtype(name.replace("record", "V"))
+def named_type(name: str, known: Iterable[np.dtype[Any]] = ()) -> np.dtype[Any]:
+    """A record is the first of `known` that has this name, or else gets the fields f0, f1..."""
+    if not name.startswith("record"):
+        return np.dtype(name)
+    for dtype in known:
+        if dtype.kind == "V" and type_name(dtype) == name:
+            return dtype
+    size, _, fields = name.removeprefix("record").rstrip(")").partition("(")
+    plain = np.dtype([("", field) for field in fields.split(",") if field], align=True)
+    return plain if plain.itemsize == int(size) else np.dtype(f"V{size}")
 
 
 def extents(shape: Any) -> tuple[int, ...]:

@@ -9,12 +9,18 @@ namespace {
 
 class Nvrtc : public testing::Test {
  protected:
-  void expect_all_to_compile(std::size_t count) {
+  void expect_all_to_compile(std::size_t count = 0) {
     const std::vector<Pass> passes = session.passes();
-    EXPECT_EQ(passes.size(), count);
+    if (count > 0) {
+      EXPECT_EQ(passes.size(), count);
+    }
     for (const Pass& pass : passes) {
-      const Unit unit = pass_unit(session.planner.recipe(pass.module), DeviceKind::cuda);
-      EXPECT_THAT(read_file(session.compiler.build(unit)), testing::HasSubstr(unit.entry));
+      for (const ModuleId module : {pass.module, pass.absorber.value_or(pass.module)}) {
+        const Recipe& recipe = session.planner.recipe(module);
+        const Unit unit = pass_unit(recipe, DeviceKind::cuda);
+        if (!has_code(recipe.form.routine)) continue;
+        EXPECT_THAT(read_file(session.compiler.build(unit)), testing::HasSubstr(unit.entry));
+      }
     }
   }
 
@@ -34,7 +40,7 @@ TEST_F(Nvrtc, CompilesStencilsWithEveryEdgeRule) {
 TEST_F(Nvrtc, CompilesTheBuiltInsForEachKindOfType) {
   for (const char* type : {"bool", "uint16", "float32", "complex128"}) {
     const std::vector<Argument> x{session.zeros("x", type, {1 << 23})};
-    for (const char* function : {"sum", "min", "copy"}) session.builder.call("y", function, x);
+    for (const char* function : {"sum", "min", "copy"}) session.builder.call("y", {function, x});
   }
   expect_all_to_compile(12);
 }
@@ -88,6 +94,56 @@ TEST_F(Nvrtc, CompilesChainsOfEachNumberOfAxesIntoRegisters) {
     session.builder.end_loop({});
   }
   expect_all_to_compile(cases.size());
+}
+
+TEST_F(Nvrtc, CompilesIndexedParametersAndGroups) {
+  const Array x = session.zeros("x", "float32", {5000, 3}),
+              at = session.zeros("at", "int32", {5000, 4});
+  session.launch(
+      R"(void f(Whole<float, 2> listed, Whole<float, 2> box, Row<float> r, Random rng, Group<1> g, Shared<double> s, Sum<float> sum) {
+    g.for_each([&](Index<1> i) { s[g.local()] = listed(i[0], 1) + box(i[0] / 2, 0) + rng.normal(); });
+    for (float& x : r) sum.add(x += s[rng.below(g.size())]);
+  })",
+      {WithFootprint{x, {}, at}, WithFootprint{x, {{{.follows = 0, .divisor = 2, .high = 0}, {}}}},
+       x, Number{Int{1}}, Number{Int{100}}, Number{Int{9000}},
+       session.zeros("sum", "float32", {})});
+  expect_all_to_compile(1);
+}
+
+TEST_F(Nvrtc, CompilesScattersIntoFewCellsAndIntoMany) {
+  const Array at = session.zeros("at", "int32", {1 << 23});
+  for (const Int bins : {200, 1 << 26}) {
+    session.launch(
+        R"(struct Pair { double a, b; };
+      struct First {
+        static Pair identity() { return {9, 9}; }
+        Pair operator()(Pair x, Pair y) const { return x.a < y.a ? x : y; }
+      };
+      void f(int at, Scatter<int64_t, 1> a, Scatter<complex<float>, 1> b, Scatter<int8_t, 1, Assign> c, Scatter<Pair, 1, First> d) {
+        a(at).add(1), b(at).add(2), c(at) = 3, d(at).add({1, 2});
+      })",
+        {at, session.zeros("a", "int64", {bins}), session.zeros("b", "complex64", {bins}),
+         session.zeros("c", "int8", {bins}), session.zeros("d", "record16", {bins})});
+  }
+  expect_all_to_compile(6 + 9);
+}
+
+TEST_F(Nvrtc, CompilesTheAlgorithms) {
+  const Array x = session.zeros("x", "float64", {9000, 90}),
+              at = session.zeros("at", "int32", {9000});
+  for (const char* function : {"sum", "argmax", "count_if", "scan", "sort", "argsort"})
+    session.builder.call("y", {function, {x}, std::vector<Int>{0}});
+  for (const char* function : {"argmin", "scan", "argsort"})
+    session.builder.call("y", {function, {at}});
+  session.builder.call("y", {"take", {x, at}, std::vector<Int>{0}});
+  session.builder.call("y", {"matmul", {at, at}});
+  session.builder.call(
+      "edges",
+      {.function = "histogram_edges", .arguments = {Number{0.0}, Number{1.0}}, .shape = {9}});
+  session.builder.call("y", {"histogram", {x, session.builder.array("edges")}});
+  session.builder.call(
+      "y", {"sort", {at}, {}, KernelSource{"f", "bool f(int a, int b) { return a % 3 < b % 3; }"}});
+  expect_all_to_compile();
 }
 
 TEST_F(Nvrtc, CompilesAChainThatEndsInSums) {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/copy_boxes.h"
+#include "kernels/static/copy_boxes.h"
 
 namespace gridloomd {
 namespace {
@@ -29,7 +29,9 @@ __device__ void copy_units(const BoxCopy& copy, Index units) {
       to += at * copy.to_stride[axis];
     }
     *reinterpret_cast<Unit*>(copy.to + to + rest * copy.to_stride[0]) =
-        __ldg(reinterpret_cast<const Unit*>(copy.from + from + rest * copy.from_stride[0]));
+        __ldg(reinterpret_cast<const Unit*>(
+            copy.from + from +
+            (copy.positions ? copy.positions[rest] : std::int64_t{rest}) * copy.from_stride[0]));
   }
 }
 

@@ -20,6 +20,7 @@ struct BoxCopy {
   std::int64_t count[max_axes];
   std::int64_t from_stride[max_axes];  // in bytes
   std::int64_t to_stride[max_axes];
+  const std::int64_t* positions;  // unless null, where to read along the first axis
 };
 
 // Queues the copies on a CUDA stream, many to a launch. None may write what another reads.

@@ -3,7 +3,9 @@
 
 #include <vector>
 
-#include "server/core/box.h"
+#include <optional>
+
+#include "server/core/view.h"
 
 namespace gridloomd {
 
@@ -17,6 +19,14 @@ struct Target {
   Int cache_bytes = 1 << 20;  // of each
   int shared_bytes = 0;       // of each
   double latency = 10e-6;     // seconds, of an exchange
+  // Each worker's part of a new array, if they are not all the same.
+  std::vector<double> shares;
+};
+
+// A user's wish for an array's layout.
+struct Placement {
+  std::optional<std::vector<Int>> axes;  // that may be split
+  std::vector<double> weights;           // one for each worker
 };
 
 // A grid of boxes, which go to the workers in C order. Any further workers hold nothing.
@@ -24,14 +34,31 @@ struct Layout {
   Dims shape;
   Dims grid;
   bool replicated = false;  // one box, which every worker holds
+  // Where the boxes start, axis after axis, and each axis ends. Empty if they are nearly equal.
+  std::vector<Int> cuts;
 
   // The grid of least surface whose shards are large enough. An array too small for two shards is
   // replicated.
   static Layout choose(const Dims& shape, const Target& target);
+  // Refuses a wish that makes no sense.
+  static Layout place(const Dims& shape, const Target& target, const Placement& placement);
+  // Splits these axes alone, as far as `least_elements` allows.
+  static Layout along(const Dims& shape, const PerAxis<bool>& axes, const Target& target,
+                      Int least_elements);
+  static Layout whole(const Dims& shape) { return {shape, Dims::filled(shape.size(), 1), true}; }
+  // From each axis's starts and end.
+  static Layout cut(const std::vector<std::vector<Int>>& cuts, bool replicated);
   static Layout on_first_worker(const Dims& shape);
 
   int cells() const { return static_cast<int>(product(grid)); }
   Box box_of(int worker) const;
+  Box largest_box() const;
+  Int start_of(int axis, Int part) const;
+  std::vector<Int> cuts_on(int axis) const;
+  // With one axis cut at other places, into as many parts.
+  Layout with_cuts(int axis, std::vector<Int> starts) const;
+  // How the shards divide a view, in the workers' order, if its axes allow that.
+  std::optional<Layout> seen_through(const View& view) const;
   // The workers that hold a part of `box`, in order.
   std::vector<int> holders(const Box& box, int workers) const;
 

@@ -1,0 +1,143 @@
+// Reduces each line of a box, by a rule from operators.h.
+#pragma once
+
+#include "kernels/algorithms/tasks.h"
+#ifdef __CUDACC_RTC__
+#include "kernels/cuda/totals.h"
+#else
+#include "kernels/cpu/columns.h"
+#endif
+
+namespace gridloom::builtin {
+
+template <class Rule>
+struct Reducing {
+  using Input = typename Rule::Input;
+  using Term = typename Rule::Term;
+  using Total = typename Rule::Total;
+
+  static GRIDLOOM_INLINE void run(const abi::Header& header, const Word* words) {
+    const auto& job = *reinterpret_cast<const abi::Reduce*>(words);
+    const bool merges = header.phase == abi::Reduce::partial_results;
+    const Int lines = job.across.size(), bundles = merges ? lines : job.bundles() * job.parts;
+#ifdef __CUDACC_RTC__
+    // Whole warps, because their lanes merge.
+    const int lanes = int(job.lanes);
+    for_share(header, (bundles * lanes + 31) / 32 * 32, [&](Int thread) {
+      const Int index = thread >> (31 - __clz(lanes));
+      const int lane = int(thread) & (lanes - 1);
+      const Bundle own(job, lesser(index, bundles - 1));
+      Total total = merges ? merged(job, own.line, lane, lanes) : strided(job, own, lane, lanes);
+      merge_lanes(total, lanes);
+      if (lane == 0 && index < bundles) deliver(job, merges, own, 0, total);
+    });
+#else
+    for_share(header, bundles, [&](Int index) {
+      const Bundle own(job, index);
+      if (merges || job.width == 1)
+        return deliver(job, merges, own, 0, merges ? merged(job, own.line, 0, 1) : along(job, own));
+      Total totals[most_width];
+      across(job, own, totals);
+      for (Int i = 0; i < own.width; ++i) deliver(job, false, own, i, totals[i]);
+    });
+#endif
+  }
+
+  static GRIDLOOM_INLINE Term term(const abi::Reduce& job, Int offset, Int position) {
+    return Rule::term(read_only(&at<const Input>(job.from + offset)), job.other + position);
+  }
+
+  static GRIDLOOM_INLINE Total merged(const abi::Reduce& job, Int line, int lane, int lanes) {
+    Total total{};
+    const Int lines = job.across.size();
+    for (Int part = lane; part < job.parts; part += lanes)
+      total.merge(reinterpret_cast<Total*>(job.partials)[part * lines + line]);
+    return total;
+  }
+
+  static GRIDLOOM_INLINE void deliver(const abi::Reduce& job, bool is_merged, const Bundle& own,
+                                      Int i, const Total& total) {
+    const Word target = job.to + own.first.to + i * own.next.to;
+    if (job.parts > 1 && !is_merged) {
+      reinterpret_cast<Total*>(job.partials)[own.part * job.across.size() + own.line + i] = total;
+    } else if (job.gives_totals) {
+      at<Total>(target) = total;
+    } else {
+      at<typename Rule::Result>(target) = Rule::outcome(total.result());
+    }
+  }
+
+  // Adds the first `count` of these terms, and at most N.
+  template <int N>
+  static GRIDLOOM_INLINE void add(Total& total, Int count, auto term_at) {
+    Term terms[N];
+#ifdef __CUDACC_RTC__
+#pragma unroll
+#endif
+    for (int i = 0; i < N; ++i) terms[i] = i < count ? term_at(i) : Total::neutral();
+    total.add(terms);
+  }
+
+#ifdef __CUDACC_RTC__
+  static GRIDLOOM_INLINE Total strided(const abi::Reduce& job, const Bundle& own, int lane,
+                                       int lanes) {
+    constexpr int batch = sizeof(Input) <= 4 && sizeof(Term) <= 8 ? 16 : sizeof(Term) <= 16 ? 8 : 2;
+    const abi::Walk::Offsets step = job.along.stride[0];
+    Total total{};
+    Int i = own.begin + lane;
+    for (; job.along.axes == 1 && i + (batch - 1) * lanes < own.end; i += batch * lanes) {
+      const Int first = own.first.from + i * step.from, gap = lanes * step.from;
+      add<batch>(total, batch, [&](int n) { return term(job, first + n * gap, i + n * lanes); });
+    }
+    for (; i < own.end; i += 4 * lanes) {
+      add<4>(total, (own.end - i + lanes - 1) >> (31 - __clz(lanes)), [&](int n) {
+        return term(job, own.first.from + job.along.at(i + n * lanes).from, i + n * lanes);
+      });
+    }
+    return total;
+  }
+#else
+  // One line, a run of its innermost axis at a time.
+  static GRIDLOOM_INLINE Total along(const abi::Reduce& job, const Bundle& own) {
+    const Int run = job.along.count[job.along.axes - 1],
+              step = job.along.stride[job.along.axes - 1].from;
+    Total total{};
+    for (Int i = own.begin; i < own.end;) {
+      const Int end = job.along.axes == 1 ? own.end : lesser(own.end, i - i % run + run);
+      Int offset = own.first.from + job.along.at(i).from;
+      const auto take = [&]<int N>(Number<N>, Int count, Int stride) {
+        add<N>(total, count, [&](int n) { return term(job, offset + n * stride, i + n); });
+        i += count;
+        offset += count * step;
+      };
+      while (step == sizeof(Input) && end - i >= 256) {
+        for (Size ahead = 0; ahead < 256 * sizeof(Input); ahead += 64)
+          __builtin_prefetch(&at<char>(job.from + offset + 8192 + ahead));
+        take(Number<256>{}, 256, sizeof(Input));
+      }
+      while (step == sizeof(Input) && end - i >= 32) take(Number<32>{}, 32, sizeof(Input));
+      while (i < end) take(Number<8>{}, lesser<Int>(end - i, 8), step);
+    }
+    return total;
+  }
+
+  // Many lines, a few of their elements at a time, so that memory is read in rows.
+  static GRIDLOOM_INLINE void across(const abi::Reduce& job, const Bundle& own, Total* totals) {
+    constexpr int rows = 32;
+    for (Int i = own.begin; i < own.end; i += rows) {
+      const int count = int(lesser<Int>(own.end - i, rows));
+      Int starts[rows];
+      for (int row = 0; row < count; ++row)
+        starts[row] = own.first.from + job.along.at(i + row).from;
+      const auto add_rows = [&](Int gap) {
+        add_columns<most_width>(totals, int(own.width), count, [&](int row, int column) {
+          return term(job, starts[row] + column * gap, i + row);
+        });
+      };
+      own.next.from == sizeof(Input) ? add_rows(sizeof(Input)) : add_rows(own.next.from);
+    }
+  }
+#endif
+};
+
+}  // namespace gridloom::builtin

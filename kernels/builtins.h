@@ -1,0 +1,142 @@
+// The built-in operations that are ordinary kernels. `F` is the type of a user's function.
+#pragma once
+
+#include "kernels/algorithms/operators.h"
+
+namespace gridloom::builtin {
+
+template <class T>
+void assign(Out<T> target, T value) {
+  target = value;
+}
+
+template <class From, class T>
+void convert(From x, Out<T> y) {
+  y = T(x);
+}
+
+template <class T, class Wide>
+void iota(Index<1> i, Out<T> y, Wide start, Wide step) {
+  y = T(start + Wide(i[0]) * step);
+}
+
+template <class F, class... T>
+void transform(Out<ResultOf<F, T...>> y, T... x) {
+  y = F{}(x...);
+}
+
+template <class T, class Op>
+void combine(T a, T b, Out<T> y) {
+  y = typename OperatorFor<T, Op>::type{}(a, b);
+}
+
+// Never launched: it has the compiler try a comparator, and describe its type.
+template <class T, class Less>
+void compare(T a, Out<bool> y) {
+  y = Less{}(a, a);
+}
+
+// `Rule` is one of those in operators.h.
+template <class Rule, int N>
+void seek(Index<N> i, typename Rule::Input x,
+          Accumulator<typename Rule::Term, typename Rule::Total> total) {
+  total.add(Rule::term(x, flat(i.site.point, i.extents)));
+}
+template <class Rule>
+void fold(typename Rule::Input x, Accumulator<typename Rule::Term, typename Rule::Total> total) {
+  total.add(Rule::term(x, 0));
+}
+template <class Rule>
+void outcome(typename Rule::Term total, Out<typename Rule::Result> y) {
+  y = Rule::outcome(total);
+}
+
+// Merges what the workers have found along the axes on which `y` has one element.
+template <class Rule, int N>
+void merge(Index<N> i, Whole<typename Rule::Total, N> parts, Out<typename Rule::Result> y) {
+  Position<N> counts;
+  each<N>([&]<int A>(Number<A>) { counts.at[A] = i.extent(A) == 1 ? parts.extent(A) : 1; });
+  typename Rule::Total total{};
+  for (Int part = 0; part < volume(counts); ++part) {
+    const Position<N> offset = unflattened(part, counts);
+    [&]<int... A>(Sequence<A...>) { total.merge(parts((i[A] + offset.at[A])...)); }
+    (UpTo<N>{});
+  }
+  y = Rule::outcome(total.result());
+}
+
+// A negative index counts from the end.
+GRIDLOOM_INLINE int64_t wrapped(auto index, int64_t extent) {
+  return index < 0 && int64_t(index) >= -extent ? index + extent : int64_t(index);
+}
+template <class I>
+void wrap_index(I index, Out<int64_t> y, int64_t extent) {
+  y = wrapped(index, extent);
+}
+
+// The first axis of `array` becomes the first N - M + 1 of the range.
+template <class T, class I, int N, int M>
+void take(Index<N> i, Whole<T, M> array, I index, Out<T> y) {
+  const int64_t first = wrapped(index, array.extent(0));
+  [&]<int... A>(Sequence<A...>) { y = array(first, i[N - M + 1 + A]...); }
+  (UpTo<M - 1>{});
+}
+
+// As numpy.linspace makes them. A range of one value is widened.
+template <class T>
+void histogram_edges(Index<1> i, Out<T> edge, double least, double greatest) {
+  assert(isfinite(least) && isfinite(greatest) && least <= greatest);
+  const double widening = least == greatest ? 0.5 : 0, low = least - widening,
+               high = greatest + widening;
+  const long bins = i.extent(0) - 1;
+  edge = T(i[0] == bins ? high : double(i[0]) * ((high - low) / double(bins)) + low);
+}
+
+template <class T>
+void check_edges(T low, T high) {
+  assert(low <= high && "a histogram's edges must rise");
+}
+
+// The last bin includes its upper edge. Even bins are found by the first guess, or beside it.
+template <class T, class Edge, class Weight>
+void histogram(T element, Weight weight, Whole<Edge, 1> edges, Scatter<Weight, 1> counts) {
+  using Common = decltype(element + Edge{});
+  const Common x = element;
+  const long bins = edges.extent(0) - 1;
+  const Common first = edges(0), last = edges(bins);
+  if (!(x >= first && x <= last)) return;
+  long low = std::clamp<long>(long((x - first) * (Common(bins) / (last - first))), 0, bins - 1);
+  if (x < edges(low) || (x >= edges(low + 1) && low + 1 < bins)) {
+    low = 0;
+    for (long high = bins; high - low > 1;)
+      (x >= edges((low + high) / 2) ? low : high) = (low + high) / 2;
+  }
+  counts(low).add(weight);
+}
+
+template <class T, class Weight>
+void bincount(T bin, Weight weight, Scatter<Weight, 1> counts) {
+  counts(bin).add(weight);
+}
+
+// Rows of `a` by rows of `b`, which is transposed. Both are broadcast over the range.
+template <class T>
+void multiply(Row<const T> a, Row<const T> b, Out<T> y) {
+  T sum{};
+  for (long k = 0; k < a.size(); ++k) sum += a[k] * b[k];
+  y = sum;
+}
+
+// These end a scatter: into private cells, and into their owners'.
+template <class S>
+void settle_copies(Row<const typename S::Cell> copies, typename S::Element& element) {
+  typename S::Cell all{};
+  for (const auto& cell : copies) all.merge(cell, Sharing::alone);
+  all.settle(element);
+}
+template <class S>
+void settle(const typename S::Cell& cell, typename S::Element& element) {
+  cell.settle(element);
+}
+
+}  // namespace gridloom::builtin

@@ -1,0 +1,36 @@
+// The GPU's loop over a box of groups, a block for each.
+#pragma once
+
+#include "kernels/cuda/totals.h"
+#include "kernels/pass/window.h"
+
+namespace gridloom {
+
+template <class Pass>
+GRIDLOOM_INLINE void run_groups(const typename Pass::Arguments& arguments) {
+  const abi::Header& header = arguments.header;
+  enter(header);
+  typename Pass::Totals totals{};
+  Pass::open(header, arguments.words);
+  for (unsigned tile = blockIdx.x; tile < header.tile_count; tile += gridDim.x) {
+    for (int i = threadIdx.x; i < Pass::shape.group_bytes / 16; i += blockDim.x)
+      reinterpret_cast<int4*>(shared_memory())[i] = {};
+    __syncthreads();
+    Pass::visit_in_group(header, arguments.words, totals,
+                         unflattened(tile, from_bytes<Position<Pass::axes>>(header.count)),
+                         threadIdx.x);
+    // Threads without a point, or with fewer phases, meet the others' barriers here.
+    while (!barrier(true)) continue;
+  }
+  Pass::close(header, arguments.words);
+  hand_in<Pass>(totals, header, arguments.words);
+}
+
+}  // namespace gridloom
+
+#define GRIDLOOM_ENTRIES(name, Pass)                                                       \
+  GRIDLOOM_EXPORT void __launch_bounds__((gridloom::volume(Pass::block()) + 31) / 32 * 32) \
+      name(const __grid_constant__ Pass::Arguments given) {                                \
+    gridloom::run_groups<Pass>(given);                                                     \
+  }                                                                                        \
+  GRIDLOOM_FOLD_ENTRY(name, Pass)

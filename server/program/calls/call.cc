@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "server/program/calls/maker.h"
+
+namespace gridloomd {
+namespace {
+
+struct Function {
+  std::string_view name;
+  std::size_t least, most;  // arguments
+  std::string_view options;
+  Array (*make)(Maker&);
+  std::string_view op;  // that it stands for
+};
+
+constexpr Function functions[] = {
+    {"copy", 1, 1, "dtype placement", make_copy},
+    {"fill", 2, 2, "", nullptr},
+    {"iota", 2, 2, "dtype shape placement", make_iota},
+    {"transform", 1, abi::max_parameters - 1, "op", make_transform},
+    {"combine", 1, max_arguments, "op", make_combination},
+    {"take", 2, 2, "axes", make_taken},
+    {"reshape", 1, 1, "shape", make_reshaped},
+    {"reduce", 1, 2, "op axes keepdims dtype", make_reduction},
+    {"sum", 1, 2, "axes keepdims dtype", make_reduction, "plus"},
+    {"prod", 1, 2, "axes keepdims dtype", make_reduction, "times"},
+    {"min", 1, 2, "axes keepdims", make_reduction, "min"},
+    {"max", 1, 2, "axes keepdims", make_reduction, "max"},
+    {"count_if", 1, 1, "op axes keepdims", make_count},
+    {"argmin", 1, 1, "op axes keepdims", make_position},
+    {"argmax", 1, 1, "op axes keepdims", make_position},
+    {"scan", 1, 2, "op axes dtype exclusive", make_scan},
+    {"histogram_edges", 2, 2, "dtype shape", make_histogram_edges},
+    {"histogram", 2, 3, "", make_histogram},
+    {"bincount", 1, 2, "shape", make_bincount},
+    {"sort", 1, 2, "op axes descending", make_sorted},
+    {"argsort", 1, 1, "op axes descending", make_sorted},
+    {"matmul", 2, 2, "", make_product},
+};
+
+const Function& function_for(const Call& call) {
+  const Function* found =
+      std::find_if(std::begin(functions), std::end(functions),
+                   [&](const Function& each) { return each.name == call.function; });
+  if (found == std::end(functions)) {
+    std::vector<std::string_view> names;
+    for (const Function& each : functions) names.push_back(each.name);
+    refuse(ErrorKind::invalid, "'{:.40}' is no built-in; use one of {}", call.function,
+           fmt::join(names, ", "));
+  }
+  if (call.arguments.size() < found->least || call.arguments.size() > found->most) {
+    refuse(ErrorKind::type, "{} takes {}{} argument{}, but got {}", found->name, found->least,
+           found->most > found->least ? fmt::format(" to {}", found->most) : "",
+           found->most == 1 ? "" : "s", call.arguments.size());
+  }
+  const std::pair<std::string_view, bool> given[] = {
+      {"axes", call.axes.has_value()},
+      {"op", call.op.has_value()},
+      {"dtype", call.type.has_value()},
+      {"shape", !call.shape.empty()},
+      {"placement", call.placement.axes || !call.placement.weights.empty()},
+      {"keepdims", call.keepdims},
+      {"exclusive", call.exclusive},
+      {"descending", call.descending}};
+  for (const auto& [option, is_given] : given) {
+    if (is_given && found->options.find(option) == std::string_view::npos)
+      refuse(ErrorKind::invalid, "{} takes no `{}`", found->name, option);
+  }
+  return *found;
+}
+
+}  // namespace
+
+std::optional<Array> append_call(const Call& given, Workshop& workshop, Steps& steps) {
+  const Function& function = function_for(given);
+  Call call = given;
+  if (!function.op.empty()) call.op = {std::string(function.op)};
+  Maker maker(call, workshop);
+  if (function.make == nullptr) {
+    steps.emplace_back(workshop.assign(maker.array(0), call.arguments[1]));
+    return std::nullopt;
+  }
+  const Array result = function.make(maker);
+  std::move(maker).append_to(steps, result.buffer());
+  return result;
+}
+
+}  // namespace gridloomd

@@ -1,0 +1,147 @@
+// The operations that move or map elements one by one.
+#include <fmt/format.h>
+
+#include "server/program/calls/maker.h"
+
+namespace gridloomd {
+namespace {
+
+// For the broadcast of all the arguments that are arrays.
+Array reserve_result(Maker& maker, const ElementType& type) {
+  Dims shape;
+  const Array* model = nullptr;
+  for (const Argument& argument : maker.call.arguments) {
+    const auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    const std::optional<Dims> both = broadcast(shape, array->shape());
+    if (!both) {
+      refuse(ErrorKind::shape, "{} got the shapes {} and {}, which do not match",
+             maker.call.function, to_string(shape), to_string(array->shape()));
+    }
+    if (model == nullptr || *both != shape) model = array;
+    shape = *both;
+  }
+  return model ? maker.workshop.reserve_like(*model, type, shape)
+               : maker.workshop.reserve(type, shape);
+}
+
+Array reshaped(Maker& maker, const Array& array, const Dims& shape) {
+  Array result = maker.make(maker.workshop.reserve(array.type, shape));
+  Layout work =
+      result.layout.replicated ? Layout::whole(array.view.boxed().shape()) : maker.work_on(array);
+  if (work.replicated && !result.layout.replicated) work = Layout::on_first_worker(work.shape);
+  maker.run("reshape", {RoutineKind::reshape, work},
+            {{array, abi::Role::whole, work}, {result, abi::Role::result, result.layout}});
+  return result;
+}
+
+}  // namespace
+
+Array make_copy(Maker& maker) {
+  const Array source =
+      maker.converted(maker.array(0), maker.call.type.value_or(maker.array(0).type));
+  const Placement& placement = maker.call.placement;
+  const bool is_placed = placement.axes || !placement.weights.empty();
+  if (!is_placed && source.buffer() != maker.array(0).buffer()) return source;
+  Array result =
+      maker.make(is_placed ? maker.workshop.reserve(source.type, source.shape(), placement)
+                           : maker.workshop.reserve_like(source, source.type, source.shape()));
+  maker.launch(fmt::format("assign<{}>", cpp_name(source.type)), {result, source});
+  return result;
+}
+
+Array make_iota(Maker& maker) {
+  const ElementType type = maker.call.type.value_or(ElementType::of(abi::Scalar::int64));
+  if (maker.call.shape.size() != 1 || type.is_record())
+    refuse(ErrorKind::invalid, "iota makes numbers, in a shape of one axis");
+  Array result = maker.make(maker.workshop.reserve(type, checked_shape(maker.call.shape, type.size),
+                                                   maker.call.placement));
+  // Wide enough for any position, and for a step down.
+  const char kind = traits(type.scalar).kind;
+  const char* wide = kind == 'c' ? "complex<double>" : kind == 'f' ? "double" : "int64_t";
+  maker.launch(fmt::format("iota<{}, {}>", cpp_name(type), wide),
+               {result, maker.call.arguments[0], maker.call.arguments[1]});
+  return result;
+}
+
+Array make_transform(Maker& maker) {
+  std::string name = "transform<" + maker.function();
+  for (int i = 0; i < std::ssize(maker.call.arguments); ++i) {
+    const auto* array = std::get_if<Array>(&maker.call.arguments[i]);
+    name += ", " + (array ? maker.element(*array, i)
+                          : fmt::format("ArgumentOf<{}, {}>", maker.function(), i));
+  }
+  name += ">";
+  Array result = maker.make(reserve_result(maker, maker.builtin(name)->parameters[0].type));
+  std::vector<Argument> arguments{result};
+  arguments.insert(arguments.end(), maker.call.arguments.begin(), maker.call.arguments.end());
+  maker.launch(name, arguments);
+  return result;
+}
+
+Array make_combination(Maker& maker) {
+  const Array& first = maker.array(0);
+  const std::string name = fmt::format("combine<{}, {}>", maker.element(first), maker.op());
+  Array result = maker.make(reserve_result(maker, first.type));
+  if (!maker.has(1)) maker.launch(fmt::format("assign<{}>", cpp_name(first.type)), {result, first});
+  for (std::size_t i = 1; maker.has(i); ++i)
+    maker.launch(name, {i == 1 ? first : result, maker.call.arguments[i], result});
+  return result;
+}
+
+Array flattened(Maker& maker, const Array& array) {
+  if (array.shape().size() <= 1) return array.viewed(array.view.boxed());
+  return reshaped(maker, array, {product(array.shape())});
+}
+
+Array make_reshaped(Maker& maker) {
+  const Array& array = maker.array(0);
+  const Int size = product(array.shape());
+  std::vector<Int> extents = maker.call.shape;
+  if (const auto open = std::find(extents.begin(), extents.end(), -1); open != extents.end()) {
+    *open = 1;
+    *open = size / std::max<Int>(product(checked_shape(extents, 1)), 1);
+  }
+  const Dims shape = checked_shape(extents, array.type.size);
+  if (product(shape) != size) {
+    refuse(ErrorKind::shape, "an array of shape {} cannot take the shape ({})",
+           to_string(array.shape()), fmt::join(maker.call.shape, ", "));
+  }
+  return reshaped(maker, shape.size() > 1 ? flattened(maker, array) : array, shape);
+}
+
+Array make_taken(Maker& maker) {
+  const std::optional<int> axis = maker.axis_of(maker.array(0));
+  const Array& indices = maker.numbers(1);
+  if (const char kind = traits(indices.type.scalar).kind; kind != 'i' && kind != 'u')
+    refuse(ErrorKind::type, "take needs integer indices, not {}", indices.type.name());
+  const Array source =
+      axis ? moved_axis(maker.array(0), *axis, 0) : flattened(maker, maker.array(0));
+
+  // The launch sees the indices' axes first.
+  const Dims from = source.shape(), taken = indices.shape();
+  std::vector<Int> extents(from.begin() + 1, from.end());
+  extents.insert(extents.begin() + axis.value_or(0), taken.begin(), taken.end());
+  Array result =
+      maker.make(maker.workshop.reserve(source.type, checked_shape(extents, source.type.size)));
+  Array target = result;
+  for (int i = 0; i < taken.size(); ++i) target = moved_axis(target, axis.value_or(0) + i, i);
+  std::vector<Subscript> widened(from.size(), NewAxis{});
+  widened[0] = Ellipsis{};
+
+  Argument array = source;
+  if (!source.layout.replicated) {
+    const Array listed = maker.make(
+        maker.workshop.reserve_like(indices, ElementType::of(abi::Scalar::int64), taken));
+    maker.launch(fmt::format("wrap_index<{}>", cpp_name(indices.type)),
+                 {indices, listed, Number{from[0]}});
+    array = WithFootprint{source, {}, listed.viewed(indexed(listed.view, widened))};
+  }
+  target.view = target.view.boxed();
+  maker.launch(fmt::format("take<{}, {}, {}, {}>", cpp_name(source.type), cpp_name(indices.type),
+                           target.shape().size(), from.size()),
+               {array, indices.viewed(indexed(indices.view, widened)), target});
+  return result;
+}
+
+}  // namespace gridloomd
