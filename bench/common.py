@@ -26,6 +26,12 @@ SIZES: dict[str, dict[str, Size]] = {
         "small_loop": Size((256, 256), 10000),
         "cg": Size((4096, 4096), 200),
         "options": Size((1 << 28,)),
+        "nbody": Size((1 << 16,)),
+        "histogram": Size((1 << 28,)),
+        "gather": Size((1 << 22, 64)),
+        "scan": Size((1 << 28,)),
+        "sort": Size((1 << 28,)),
+        "matmul": Size((8192, 8192)),
         "gray_scott": Size((10007, 9001), 61),
         "fdtd": Size((7919, 8009), 83),
         "life": Size((12011, 10007), 97),
@@ -95,6 +101,13 @@ def cg_step(pad: Pad, x: Any, r: Any, p: Any, rr: Any) -> tuple[Any, Any, Any, A
     x, r = x + alpha * p, r - alpha * ap
     next_rr = (r * r).sum()
     return x, r, r + next_rr / rr * p, next_rr
+
+
+def pull(rsqrt: Callable[[Any], Any], bodies: Any, which: slice = slice(None)) -> tuple[Any, ...]:
+    """The gravity of all bodies on some of them."""
+    dx, dy, dz = (c[None, :] - c[which, None] for c in bodies)
+    w = rsqrt(dx * dx + dy * dy + dz * dz + 1e-4) ** 3
+    return (dx * w).sum(1), (dy * w).sum(1), (dz * w).sum(1)
 
 
 def call_value(xp: Any, erf: Callable[[Any], Any], s: Any, k: Any, t: Any) -> Any:

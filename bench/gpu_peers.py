@@ -15,7 +15,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from common import SIZES, Size, call_value, cg_step, heat_step, median_ms, wave_step
+from common import SIZES, Size, call_value, cg_step, heat_step, median_ms, pull, wave_step
 from stencils import STENCILS
 
 Launch = Callable[[], Any]
@@ -24,6 +24,7 @@ Launch = Callable[[], Any]
 class Peer(abc.ABC):
     xp: Any
     erf: Any
+    rsqrt: Any
 
     @abc.abstractmethod
     def random(self, size: Size, dtype: str) -> Any: ...
@@ -40,8 +41,12 @@ class Peer(abc.ABC):
     def cast(self, x: Any, dtype: str) -> Any:
         return x.astype(dtype)
 
-    def total(self, x: Any) -> Launch:
-        return lambda: x.sum()
+    @abc.abstractmethod
+    def histogram(self, x: Any) -> Any: ...
+
+    def built_in(self, function: Callable[..., Any], *arrays: Any) -> Launch:
+        """For one call of the peer's own, which it need not compile."""
+        return functools.partial(function, *arrays)
 
     def prepare(self, workload: str) -> Launch | None:
         size = SIZES["cuda"][workload]
@@ -53,7 +58,27 @@ class Peer(abc.ABC):
             case "triad":
                 return self.compiled(lambda b, c: b + 0.4 * c, double(), double())
             case "sum":
-                return self.total(single())
+                return self.built_in(self.xp.sum, single())
+            case "nbody":
+                return self.compiled(lambda *a: pull(self.rsqrt, a), *(single() for _ in "xyz"))
+            case "histogram":
+                return self.built_in(self.histogram, self.cast(256 * single(), "int32"))
+            case "gather":
+                rows = size.shape[0]
+                a, places = (
+                    self.random(Size((rows,)), "float32"),
+                    self.cast(rows * single(), "int32"),
+                )
+                return self.compiled(lambda a, i: a[i].sum(1), a, places)
+            case "scan":
+                return self.built_in(
+                    lambda x: self.xp.cumsum(x, 0, dtype=self.xp.int32),
+                    self.cast(4 * single(), "int32"),
+                )
+            case "sort":
+                return self.built_in(self.xp.sort, single())
+            case "matmul":
+                return self.built_in(self.xp.matmul, double(), double())
             case "options":
                 value = functools.partial(call_value, self.xp, self.erf)
                 return self.compiled(lambda s, k, t: value(s, k, t), *(1 + single() for _ in "skt"))
@@ -75,6 +100,7 @@ class Jax(Peer):
 
         jax.config.update("jax_enable_x64", True)
         self.jax, self.xp, self.erf, self.seed = jax, jax.numpy, jax.lax.erf, 0
+        self.rsqrt = jax.lax.rsqrt
 
     def random(self, size: Size, dtype: str) -> Any:
         self.seed += 1
@@ -86,8 +112,11 @@ class Jax(Peer):
     def compiled(self, function: Callable[..., Any], *arrays: Any) -> Launch:
         return functools.partial(self.jax.jit(function), *arrays)
 
-    def total(self, x: Any) -> Launch:
-        return self.compiled(self.xp.sum, x)
+    def built_in(self, function: Callable[..., Any], *arrays: Any) -> Launch:
+        return self.compiled(function, *arrays)
+
+    def histogram(self, x: Any) -> Any:
+        return self.xp.zeros(256, "int32").at[x].add(1)
 
     def loop(self, steps: int, step: Callable[..., Any], *state: Any) -> Launch:
         def body(_: Any, arrays: Any) -> Any:
@@ -101,7 +130,10 @@ class Torch(Peer):
         import torch
 
         torch.set_default_device("cuda")
-        self.xp, self.erf = torch, torch.erf
+        self.xp, self.erf, self.rsqrt = torch, torch.erf, torch.rsqrt
+
+    def histogram(self, x: Any) -> Any:
+        return self.xp.histc(x, 256, 0, 256)
 
     def random(self, size: Size, dtype: str) -> Any:
         return self.xp.rand(size.shape, dtype=getattr(self.xp, dtype))
@@ -140,6 +172,9 @@ class CuPy(Peer):
 
         self.xp, self.erf = cupy, erf
 
+    def histogram(self, x: Any) -> Any:
+        return self.xp.bincount(x, minlength=256)
+
     def random(self, size: Size, dtype: str) -> Any:
         return self.xp.random.random(size.shape, dtype)
 
@@ -150,6 +185,8 @@ class CuPy(Peer):
         return functools.partial(self.xp.fuse(kernel_name="fused")(function), *arrays)
 
     def prepare(self, workload: str) -> Launch | None:
+        if workload in ("nbody", "gather"):  # its fusion takes neither
+            return None
         if not workload.endswith("_step"):
             return super().prepare(workload)
         # One step cannot beat a plain copy of its array, so that is its peer.

@@ -12,10 +12,12 @@ from pathlib import Path
 import service_costs
 from common import SIZES, Size, median_ms
 from gpu_peers import PEERS
-from workloads import WORKLOADS
+from irregular import IRREGULAR
+from workloads import WORKLOADS as REGULAR
 
 import gridloom as gl
 
+WORKLOADS = REGULAR | IRREGULAR
 Times = dict[str, dict[str, float]]  # by workload, then by peer
 
 

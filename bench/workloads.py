@@ -66,7 +66,7 @@ def kernel(name: str) -> gl.Kernel:
 
 def random(size: Size, dtype: str, seed: int = 1, low: float = 0, high: float = 1) -> gl.Array:
     array = gl.zeros(size.shape, dtype)
-    cpp_type = {"float32": "float", "float64": "double", "uint8": "uint8_t"}[dtype]
+    cpp_type = {"float32": "float", "float64": "double", "uint8": "uint8_t", "int32": "int"}[dtype]
     kernel(f"noise<{cpp_type}, {array.ndim}>")(array, seed, low, high)
     return array
 

@@ -118,10 +118,9 @@ struct IndexedShape {
     bool bounded;  // by a footprint
     int follows;
     Int scale, divisor;
+    Int extent;  // if it is compiled for one, or else 0
   } axes[max_axes];
   bool unit, aligned;  // its last axis is contiguous, and starts 16 bytes
-  int length;          // of a short row, or 0
-  int extent_word;     // of the first array of its shape, or -1 if that is the range's
   bool has_ghosts;
 };
 

@@ -59,7 +59,7 @@ void merge(Index<N> i, Whole<typename Rule::Total, N> parts, Out<typename Rule::
   typename Rule::Total total{};
   for (Int part = 0; part < volume(counts); ++part) {
     const Position<N> offset = unflattened(part, counts);
-    [&]<int... A>(Sequence<A...>) { total.merge(parts((i[A] + offset.at[A])...)); }
+    [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { total.merge(parts((i[A] + offset.at[A])...)); }
     (UpTo<N>{});
   }
   y = Rule::outcome(total.result());
@@ -78,7 +78,7 @@ void wrap_index(I index, Out<int64_t> y, int64_t extent) {
 template <class T, class I, int N, int M>
 void take(Index<N> i, Whole<T, M> array, I index, Out<T> y) {
   const int64_t first = wrapped(index, array.extent(0));
-  [&]<int... A>(Sequence<A...>) { y = array(first, i[N - M + 1 + A]...); }
+  [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { y = array(first, i[N - M + 1 + A]...); }
   (UpTo<M - 1>{});
 }
 

@@ -123,16 +123,22 @@ struct Reducing {
 
   // Many lines, a few of their elements at a time, so that memory is read in rows.
   static GRIDLOOM_INLINE void across(const abi::Reduce& job, const Bundle& own, Total* totals) {
-    constexpr int rows = 32;
-    for (Int i = own.begin; i < own.end; i += rows) {
-      const int count = int(lesser<Int>(own.end - i, rows));
+    constexpr int rows = 64;
+    // A sum learns its scale from the first row, on its own.
+    for (Int i = own.begin, count = 1; i < own.end;
+         i += count, count = lesser<Int>(own.end - i, rows)) {
       Int starts[rows];
       for (int row = 0; row < count; ++row)
         starts[row] = own.first.from + job.along.at(i + row).from;
       const auto add_rows = [&](Int gap) {
-        add_columns<most_width>(totals, int(own.width), count, [&](int row, int column) {
-          return term(job, starts[row] + column * gap, i + row);
-        });
+        add_columns<most_width>(
+            totals, int(own.width), int(count),
+            [&](int row, int column) { return term(job, starts[row] + column * gap, i + row); },
+            [&](int row) GRIDLOOM_INLINED {
+              for (Int byte = 0; gap == sizeof(Input) && row + 1 < count && byte < own.width * gap;
+                   byte += 64)
+                __builtin_prefetch(&at<char>(job.from + starts[row + 1] + byte));
+            });
       };
       own.next.from == sizeof(Input) ? add_rows(sizeof(Input)) : add_rows(own.next.from);
     }

@@ -20,24 +20,41 @@ class BinnedSum : Format<double> {
     Bits peak = 0;
     for (int i = 0; i < N; ++i) peak = greater(peak, magnitude(terms[i]));
     if (peak >= limit() || added_ > capacity - N) make_room(terms);
-    added_ += N;
 
-    const double scale = power_of_two(-lowest_exponent - digit_bits * top_);
     Word sums[bins] = {};
-    for (int i = 0; i < N; ++i) {
-      double rest = terms[i] * scale;
-      GRIDLOOM_UNROLL
-      for (int bin = 0; bin + 1 < bins; ++bin) {
-        const double rounded = rest + rounder(bin);
-        sums[bin] += from_bits<Word>(rounded);
-        // For the last bin, taking this slice off and adding the next rounder are one exact step.
-        rest += rounder(bin) + (bin + 2 == bins ? rounder(bin + 1) : 0) - rounded;
-      }
-      sums[bins - 1] += from_bits<Word>(rest);
+    for (int i = 0; i < N; ++i)
+      slice(terms[i] * scale(), [&](int bin) -> Word& { return sums[bin]; });
+    take(N, [&](int bin) { return sums[bin]; });
+  }
+
+  // As in cpu/columns.h.
+  template <int Width>
+  static GRIDLOOM_INLINE void add_columns(BinnedSum* totals, int columns, int rows, auto term,
+                                          auto announce) {
+    double scales[Width];
+    Bits peaks[Width];
+    Word sums[bins][Width];
+    for (int column = 0; column < columns; ++column) {
+      scales[column] = totals[column].scale();
+      peaks[column] = sums[0][column] = sums[1][column] = sums[2][column] = 0;
     }
-    GRIDLOOM_UNROLL
-    for (int bin = 0; bin < bins; ++bin) {
-      low_[bin] += Int(sums[bin] - N * from_bits<Word>(rounder(bin)));
+    for (int row = 0; row < rows; ++row) {
+      announce(row);
+      for (int column = 0; column < columns; ++column) {
+        peaks[column] = greater(peaks[column], magnitude(term(row, column)));
+        slice(term(row, column) * scales[column],
+              [&](int bin) -> Word& { return sums[bin][column]; });
+      }
+    }
+    for (int column = 0; column < columns; ++column) {
+      BinnedSum& total = totals[column];
+      const bool fits = peaks[column] < total.limit();
+      if (total.added_ > capacity - rows) total.carry();
+      if (fits) total.take(rows, [&](int bin) { return sums[bin][column]; });
+      for (int row = 0; !fits && row < rows; ++row) {
+        double one[] = {term(row, column)};
+        total.add(one);
+      }
     }
   }
 
@@ -74,6 +91,29 @@ class BinnedSum : Format<double> {
   static GRIDLOOM_INLINE double rounder(int bin) {
     return bin == 0 ? 0x1.8p52 : bin == 1 ? 0x1.8p4 : 0x1.8p-44;
   }
+  // Brings a term to the units of the top bin.
+  GRIDLOOM_INLINE double scale() const {
+    return power_of_two(-lowest_exponent - digit_bits * top_);
+  }
+
+  // Adds each slice, with its rounder's bits, to sum(bin).
+  static GRIDLOOM_INLINE void slice(double rest, auto sum) {
+    GRIDLOOM_UNROLL
+    for (int bin = 0; bin + 1 < bins; ++bin) {
+      const double rounded = rest + rounder(bin);
+      sum(bin) += from_bits<Word>(rounded);
+      // For the last bin, taking this slice off and adding the next rounder are one exact step.
+      rest += rounder(bin) + (bin + 2 == bins ? rounder(bin + 1) : 0) - rounded;
+    }
+    sum(bins - 1) += from_bits<Word>(rest);
+  }
+  GRIDLOOM_INLINE void take(int terms, auto sum) {
+    added_ += terms;
+    GRIDLOOM_UNROLL
+    for (int bin = 0; bin < bins; ++bin)
+      low_[bin] += Int(sum(bin) - terms * from_bits<Word>(rounder(bin)));
+  }
+
   // The least magnitude that the top bin cannot take.
   GRIDLOOM_INLINE Bits limit() const {
     return Bits{lesser(digit_bits * (top_ + 1) - fraction_bits, 2 * bias + 1)} << fraction_bits;

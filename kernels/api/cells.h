@@ -108,23 +108,25 @@ struct SumCell {
   }
   GRIDLOOM_INLINE void add(T x, Word, Sharing sharing) {
     if (F::specials_of(x) != 0) return note(F::specials_of(x), sharing);
-    const Word digits = F::magnitude(x) - (Word(lowest_bit(x)) << F::fraction_bits);
-    for_levels([&](int level) {
-      const int shift = level * slice_bits - lowest_bit(x);
-      const Word moved = shift > 63 || shift < -63 ? 0
-                         : shift < 0               ? digits << -shift
-                                                   : digits >> shift;
-      const Word slice = moved & ((1 << slice_bits) - 1);
-      if (slice != 0) atomic_add(&slices[unsigned(level) % kept], x < 0 ? -slice : slice, sharing);
-    });
+    // In units of the top slice. Two factors, because one power of two may lie outside the range.
+    const int above = top, exponent = -F::lowest_exponent - slice_bits * (above - 1);
+    double rest = x * Format<double>::power_of_two(exponent >> 1) *
+                  Format<double>::power_of_two(exponent - (exponent >> 1));
+    GRIDLOOM_UNROLL
+    for (int i = 1; i <= kept; ++i) {
+      const int slice = int(rest);
+      rest = (rest - slice) * (1 << slice_bits);
+      if (sharing == Sharing::alone || slice != 0)
+        atomic_add(&slices[unsigned(above + kept - i) % kept], Word(Int{slice}), sharing);
+    }
   }
   GRIDLOOM_INLINE void merge(const SumCell& other, Sharing sharing) {
     raise(other.top, sharing);
     note(other.specials, sharing);
-    for_levels([&](int level) {
+    for (int level = int(top) - kept; level < int(top); ++level) {
       const Word slice = other.slice_at(level);
       if (slice != 0) atomic_add(&slices[unsigned(level) % kept], slice, sharing);
-    });
+    }
   }
   GRIDLOOM_INLINE SumCell emptied() const { return {top}; }
   GRIDLOOM_INLINE void settle(T& element) const {
@@ -147,13 +149,6 @@ struct SumCell {
   }
   GRIDLOOM_INLINE Word slice_at(int level) const {
     return level >= 0 && level < int(top) ? slices[unsigned(level) % kept] : 0;
-  }
-  GRIDLOOM_INLINE void for_levels(auto action) const {
-    const int above = top;
-    GRIDLOOM_UNROLL
-    for (int i = 1; i <= kept; ++i) {
-      if (above >= i) action(above - i);
-    }
   }
   // Nothing is being added meanwhile, so whoever raises the top clears the new levels.
   GRIDLOOM_INLINE void raise(unsigned level, Sharing sharing) {

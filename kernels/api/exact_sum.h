@@ -20,6 +20,27 @@ class ExactSum {
     spill(terms, span_of(terms));
   }
 
+  // As in cpu/columns.h.
+  template <int Width>
+  static GRIDLOOM_INLINE void add_columns(ExactSum* totals, int columns, int rows, auto term,
+                                          auto announce) {
+    double sums[Width];
+    Sizes sizes[Width];
+    for (int column = 0; column < columns; ++column) sums[column] = 0, sizes[column] = {};
+    for (int row = 0; row < rows; ++row) {
+      announce(row);
+      for (int column = 0; column < columns; ++column) {
+        sums[column] += term(row, column);
+        sizes[column].note(term(row, column));
+      }
+    }
+    for (int column = 0; column < columns; ++column) {
+      const bool is_exact = sizes[column].span().adds_up(rows);
+      if (is_exact) totals[column].keep(sums[column]);
+      for (int row = 0; !is_exact && row < rows; ++row) totals[column].keep(term(row, column));
+    }
+  }
+
   GRIDLOOM_INLINE void merge(ExactSum other) {
     GRIDLOOM_UNROLL
     for (int i = 0; i < places; ++i) digits_[i] += other.digits_[i];
@@ -47,24 +68,38 @@ class ExactSum {
   // The exponents of the highest and lowest bits that some numbers can have.
   struct Span {
     int highest, lowest;
+
+    // Whether so many of them add up in a double without rounding. Beside an infinity or a NaN,
+    // which no finite floats can give there, rounding does not matter.
+    GRIDLOOM_INLINE bool adds_up(int count) const {
+      return highest + 63 - leading_zeros(2 * count - 1) - lowest <= Double::fraction_bits ||
+             highest > Single::bias;
+    }
+  };
+
+  // Doubling drops the sign. Negating puts zeros first, and the least of the others last.
+  struct Sizes {
+    unsigned peak, least;
+
+    GRIDLOOM_INLINE void note(float term) {
+      peak = greater(peak, 2 * from_bits<unsigned>(term));
+      least = greater(least, -2 * from_bits<unsigned>(term));
+    }
+    GRIDLOOM_INLINE Span span() const {
+      constexpr int shift = Single::fraction_bits + 1;
+      return {int(peak >> shift) - Single::bias,
+              int(-least >> shift) - Single::bias - Single::fraction_bits};
+    }
   };
 
   template <int N>
   static GRIDLOOM_INLINE Span span_of(const float (&terms)[N]) {
-    // Doubling drops the sign. Negating puts zeros first, and the least of the others last.
-    unsigned peak = 0, least = 0;
-    for (int i = 0; i < N; ++i) {
-      const unsigned size = 2 * from_bits<unsigned>(terms[i]);
-      peak = greater(peak, size);
-      least = greater(least, -size);
-    }
-    constexpr int shift = Single::fraction_bits + 1;
-    return {int(peak >> shift) - Single::bias,
-            int(-least >> shift) - Single::bias - Single::fraction_bits};
+    Sizes sizes{};
+    for (int i = 0; i < N; ++i) sizes.note(terms[i]);
+    return sizes.span();
   }
 
-  // Returns whether it has added the terms without rounding. Beside an infinity or a NaN, which no
-  // finite floats can give in a double, rounding does not matter.
+  // Returns whether it has added the terms without rounding.
   template <int N>
   static GRIDLOOM_INLINE bool add_up(const float (&terms)[N], double& sum) {
 #ifdef __CUDACC_RTC__
@@ -77,9 +112,7 @@ class ExactSum {
     }
     return !(below < sum);
 #else
-    const auto [highest, lowest] = span_of(terms);
-    const int growth = 31 - __builtin_clz(2 * N - 1);
-    if (highest + growth - lowest > Double::fraction_bits && highest <= Single::bias) return false;
+    if (!span_of(terms).adds_up(N)) return false;
     constexpr int width = N % lanes == 0 ? lanes : 1;
     double sums[width];
     for (int lane = 0; lane < width; ++lane) {

@@ -19,20 +19,35 @@ struct Site {
 };
 
 // For parameter types that do not say how many axes the range has.
-using Caller = Site<abi::max_axes>;
+struct Caller {
+  int call, parameter;
+  Int p0, p1, p2, p3, p4, p5;  // g++ would keep an array in memory
 
+  template <int N>
+  static GRIDLOOM_INLINE Caller at(const Site<N>& site) {
+    const Int* const p = site.point.at;
+    return {site.call, site.parameter, p[0], p[1 % N], p[2 % N], p[3 % N], p[4 % N], p[5 % N]};
+  }
+};
+
+template <int N, int... A>
+GRIDLOOM_INLINE void note(Int* to, const Position<N>& from, Sequence<A...>) {
+  ((to[A] = from.at[A]), ...);
+}
+
+// It is inlined and copies number by number, or else the parameter would have to live in memory.
 template <int N>
-[[noreturn]] __attribute__((noinline)) void fail_index(abi::FaultKind kind, Caller caller,
-                                                       Position<N> index, Position<N> extents) {
+[[noreturn]] GRIDLOOM_INLINE void fail_index(abi::FaultKind kind, const Caller& caller,
+                                             Position<N> index, Position<N> extents) {
   if (abi::Fault* fault = claim_fault(kind)) {
     fault->call = caller.call;
     fault->parameter = caller.parameter;
     fault->axes = N;
-    for (int axis = 0; axis < abi::max_axes; ++axis) fault->point[axis] = caller.point.at[axis];
-    for (int axis = 0; axis < N; ++axis) {
-      fault->index[axis] = index.at[axis];
-      fault->extent[axis] = extents.at[axis];
-    }
+    note<abi::max_axes>(fault->point,
+                        {{caller.p0, caller.p1, caller.p2, caller.p3, caller.p4, caller.p5}},
+                        UpTo<abi::max_axes>{});
+    note(fault->index, index, UpTo<N>{});
+    note(fault->extent, extents, UpTo<N>{});
   }
   abandon();
 }
@@ -40,18 +55,16 @@ template <int N>
 template <int N>
 [[noreturn]] GRIDLOOM_INLINE void fail_access(abi::FaultKind kind, Site<N> site,
                                               Position<N> index) {
-  Caller caller{site.call, site.parameter};
-  each<N>([&]<int A>(Number<A>) { caller.point.at[A] = site.point.at[A]; });
-  fail_index<N>(kind, caller, index, {});
+  fail_index<N>(kind, Caller::at(site), index, {});
 }
 
 template <int N>
 GRIDLOOM_INLINE void check_index(const Caller& caller, Position<N> index, Position<N> extents) {
-  bool is_outside = false;
-  each<N>(
-      [&]<int A>(Number<A>) { is_outside |= (index.at[A] < 0) | (index.at[A] >= extents.at[A]); });
-  if (__builtin_expect(is_outside, false))
-    fail_index(abi::FaultKind::index, caller, index, extents);
+  const bool is_outside = [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED {
+    return ((Word(index.at[A]) >= Word(extents.at[A])) || ...);
+  }
+  (UpTo<N>{});
+  if (is_outside) fail_index(abi::FaultKind::index, caller, index, extents);
 }
 
 template <int N>

@@ -12,18 +12,24 @@ struct Row {
 
   char* first;
   Int stride, length;
+  bool is_packed;  // it is made of whole, aligned packs of 16 bytes
   Caller caller;
 
   GRIDLOOM_INLINE long size() const { return length; }
-  GRIDLOOM_INLINE T& operator[](Int j) const {
+  GRIDLOOM_INLINE decltype(auto) operator[](Int j) const {
     check_index<1>(caller, {{j}}, {{length}});
-    return *reinterpret_cast<T*>(first + j * stride);
+    T& element = *reinterpret_cast<T*>(first + j * stride);
+    if constexpr (same<T, const Element> && Real<Element>) {
+      return is_packed ? read_in_pack<Element>(first, j) : Element(element);
+    } else {
+      return element;
+    }
   }
 
   struct Iterator {
     const Row* row;
     Int j;
-    GRIDLOOM_INLINE T& operator*() const { return (*row)[j]; }
+    GRIDLOOM_INLINE decltype(auto) operator*() const { return (*row)[j]; }
     GRIDLOOM_INLINE Iterator& operator++() { return ++j, *this; }
     // By order, so that the compiler can drop the check in a loop.
     GRIDLOOM_INLINE bool operator!=(const Iterator& end) const { return j < end.j; }
@@ -81,7 +87,7 @@ struct Whole {
     check_index(caller, index, extents);
     bool is_beyond = false;
     const char* address = origin;
-    each<N>([&]<int A>(Number<A>) {
+    each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
       is_beyond |= bounded[A] && (index.at[A] < low.at[A] || index.at[A] > high.at[A]);
       address += index.at[A] * strides.at[A];
     });
@@ -89,10 +95,11 @@ struct Whole {
       fail_index(abi::FaultKind::footprint, caller, index, extents);
     if (listing.slots && (index.at[0] < listing.own_low || index.at[0] >= listing.own_high)) {
       Int place = listing.slots[*listing.last];
-      each<N - 1>([&]<int A>(Number<A>) { place = place * extents.at[A + 1] + index.at[A + 1]; });
+      each<N - 1>([&]<int A>(Number<A>)
+                      GRIDLOOM_INLINED { place = place * extents.at[A + 1] + index.at[A + 1]; });
       address = listing.ghosts + place * sizeof(T);
     }
-    return read_only(reinterpret_cast<const Bare<T>*>(address));
+    return *reinterpret_cast<const Bare<T>*>(address);
   }
 };
 

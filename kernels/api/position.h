@@ -20,14 +20,15 @@ GRIDLOOM_INLINE Position<N> position_of(I... indices) {
 template <int N>
 GRIDLOOM_INLINE Int dot(Position<N> a, Position<N> b) {
   Int sum = 0;
-  each<N>([&]<int A>(Number<A>) { sum += a.at[A] * b.at[A]; });
+  each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED { sum += a.at[A] * b.at[A]; });
   return sum;
 }
 
 template <int N>
 GRIDLOOM_INLINE constexpr Int volume(Position<N> extents) {
   Int points = 1;
-  for (const Int extent : extents.at) points *= extent;
+  [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { ((points *= extents.at[A]), ...); }
+  (UpTo<N>{});
   return points;
 }
 
@@ -35,7 +36,7 @@ GRIDLOOM_INLINE constexpr Int volume(Position<N> extents) {
 template <int N>
 GRIDLOOM_INLINE Position<N> dense_strides(Position<N> extents, Int size) {
   Position<N> strides;
-  each<N>([&]<int A>(Number<A>) {
+  each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
     strides.at[N - 1 - A] = size;
     size *= extents.at[N - 1 - A];
   });
@@ -50,7 +51,7 @@ GRIDLOOM_INLINE Int flat(Position<N> position, Position<N> extents) {
 template <int N, class I>
 GRIDLOOM_INLINE Position<N> unflattened(I index, Position<N> extents) {
   Position<N> position;
-  each<N - 1>([&]<int A>(Number<A>) {
+  each<N - 1>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
     position.at[N - 1 - A] = index % I(extents.at[N - 1 - A]);
     index /= I(extents.at[N - 1 - A]);
   });

@@ -37,7 +37,7 @@ struct Scatter {
   Caller caller;
 
   struct Place {
-    const Scatter scatter;
+    const Scatter& scatter;
     Position<N> at;
     GRIDLOOM_INLINE void add(const T& x) const { scatter.update(at, x); }
     GRIDLOOM_INLINE void operator=(const T& x) const requires same<Op, Assign> { add(x); }
@@ -64,7 +64,7 @@ struct Scatter {
     if (mode == ignore || echoes) return;
     if (mode == post) {
       Int owner = 0;
-      each<N>([&]<int A>(Number<A>) {
+      each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
         owner = owner * grid.at[A] + abi::part_at(extents.at[A], grid.at[A], at.at[A]);
       });
       const Word slot = take_slot(cursors, int(owner));

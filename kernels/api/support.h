@@ -7,11 +7,14 @@
 #define GRIDLOOM_INLINE __forceinline__
 #define GRIDLOOM_UNROLL _Pragma("unroll")
 #define GRIDLOOM_ROLLED _Pragma("unroll 1")
+#define GRIDLOOM_INLINED
 #define GRIDLOOM_FOR GRIDLOOM_UNROLL for
 #else
 #define GRIDLOOM_INLINE __attribute__((always_inline)) inline
 #define GRIDLOOM_UNROLL _Pragma("GCC unroll 16")
 #define GRIDLOOM_ROLLED _Pragma("GCC unroll 1")
+// For a lambda, which g++ would leave as a call in a branch that it takes for rare.
+#define GRIDLOOM_INLINED __attribute__((always_inline))
 #define GRIDLOOM_FOR for
 #endif
 
@@ -73,11 +76,15 @@ using UpTo = typename Count<N>::type;
 template <int I>
 struct Number {};
 
+template <int... I>
+GRIDLOOM_INLINE void each_of([[maybe_unused]] auto& action, Sequence<I...>) {
+  (action(Number<I>{}), ...);
+}
+
 // Calls action(Number<0>{}) to action(Number<N - 1>{}).
 template <int N>
 GRIDLOOM_INLINE void each(auto action) {
-  [&]<int... I>(Sequence<I...>) { (action(Number<I>{}), ...); }
-  (UpTo<N>{});
+  each_of(action, UpTo<N>{});
 }
 
 // Lets a kernel take any of our parameter types by reference.

@@ -5,13 +5,18 @@
 
 namespace gridloom {
 
-// There are at most `Width` columns, and 32 rows.
+// There are at most `Width` columns. announce(row) comes before each row, so that the next can be
+// fetched.
 template <int Width, class Total>
-GRIDLOOM_INLINE void add_columns(Total* __restrict totals, int columns, int rows, auto term) {
-  if constexpr (requires { Total::template add_columns<Width>(totals, columns, rows, term); }) {
-    Total::template add_columns<Width>(totals, columns, rows, term);
+GRIDLOOM_INLINE void add_columns(Total* __restrict totals, int columns, int rows, auto term,
+                                 auto announce) {
+  if constexpr (requires {
+                  Total::template add_columns<Width>(totals, columns, rows, term, announce);
+                }) {
+    Total::template add_columns<Width>(totals, columns, rows, term, announce);
   } else {
     for (int row = 0; row < rows; ++row) {
+      announce(row);
       for (int column = 0; column < columns; ++column) {
         decltype(term(0, 0)) one[] = {term(row, column)};
         totals[column].add(one);

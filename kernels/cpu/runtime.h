@@ -17,7 +17,7 @@ GRIDLOOM_INLINE void enter(const abi::Header& header) { running = &header; }
 GRIDLOOM_INLINE bool is_silent() { return running->silent; }
 
 // Returns the record to fill in, if this is the first fault.
-inline abi::Fault* claim_fault(abi::FaultKind kind) {
+__attribute__((noinline, cold)) inline abi::Fault* claim_fault(abi::FaultKind kind) {
   if (running->fault->kind != abi::FaultKind::none) return nullptr;  // each thread has its own
   running->fault->kind = kind;
   running->fault->tag = running->tag;
@@ -27,6 +27,13 @@ inline abi::Fault* claim_fault(abi::FaultKind kind) {
 [[noreturn]] inline void abandon() {
   running->abandon();
   __builtin_unreachable();
+}
+
+GRIDLOOM_INLINE char* in_main_memory(Word address) { return reinterpret_cast<char*>(address); }
+
+template <class T>
+GRIDLOOM_INLINE T read_in_pack(const char* row, Int j) {
+  return reinterpret_cast<const T*>(row)[j];
 }
 
 template <class T>

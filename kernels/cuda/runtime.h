@@ -30,7 +30,7 @@ GRIDLOOM_INLINE void await_earlier_work() {
 GRIDLOOM_INLINE bool is_silent() { return running_silent; }
 
 // Returns the record to fill in, if this is the first fault.
-inline abi::Fault* claim_fault(abi::FaultKind kind) {
+__noinline__ inline abi::Fault* claim_fault(abi::FaultKind kind) {
   // The record lies in host memory. When every point faults, a plain read of it comes from the
   // cache and keeps all but the first few threads off the bus.
   int* const claimed = reinterpret_cast<int*>(&running_fault->kind);
@@ -43,6 +43,27 @@ inline abi::Fault* claim_fault(abi::FaultKind kind) {
 [[noreturn]] GRIDLOOM_INLINE void abandon() {
   asm volatile("exit;");
   __builtin_unreachable();
+}
+
+GRIDLOOM_INLINE char* in_main_memory(Word address) {
+  char* const pointer = reinterpret_cast<char*>(address);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+// Threads' rows lie far apart, so an access costs the same whatever its width. In an unrolled loop,
+// the elements of a pack share one.
+template <class T>
+GRIDLOOM_INLINE T read_in_pack(const char* row, Int j) {
+  if constexpr (sizeof(T) < 4) {
+    return reinterpret_cast<const T*>(row)[j];
+  } else {
+    constexpr int count = 16 / sizeof(T);
+    const int4 pack = __ldg(reinterpret_cast<const int4*>(row + (j & -count) * sizeof(T)));
+    const int2 half = j & count / 2 ? int2{pack.z, pack.w} : int2{pack.x, pack.y};
+    const int2 own = count == 4 && j & 1 ? int2{half.y} : half;
+    return from_bytes<T>(&own);
+  }
 }
 
 // Tells the compiler that no store of this pass changes the value, so loads can move up.

@@ -39,9 +39,7 @@ struct Visit {
   }
 
   GRIDLOOM_INLINE Caller caller(int call, int parameter) const {
-    Caller caller{call, parameter};
-    each<Axes>([&]<int A>(Number<A>) { caller.point.at[A] = point().at[A]; });
-    return caller;
+    return Caller::at<Axes>({call, parameter, point()});
   }
 
   template <class T, abi::Stride Known>

@@ -21,17 +21,18 @@ struct Indexed : Passive {
     return strides;
   }
   static GRIDLOOM_INLINE char* aligned(Word address) {
-    char* const pointer = reinterpret_cast<char*>(address);
-    return Shape.aligned ? static_cast<char*>(__builtin_assume_aligned(pointer, 16)) : pointer;
+    return in_main_memory(Shape.aligned ? address & ~Word{15} : address);
   }
   // Of this point's row.
   static GRIDLOOM_INLINE Word first(const auto& visit) {
     return visit.words[Word0 + abi::read_word] +
            dot(visit.point(), position_at<N - 1>(visit.words + Word0 + abi::stride_word));
   }
-  static GRIDLOOM_INLINE Int length(const Word* words) {
-    return Shape.length > 0 ? Shape.length : Int(words[constants + N - 1]);
+  template <int Axis>
+  static GRIDLOOM_INLINE Int extent(const Word* words) {
+    return Shape.axes[Axis].extent > 0 ? Shape.axes[Axis].extent : Int(words[constants + Axis]);
   }
+  static GRIDLOOM_INLINE Int length(const Word* words) { return extent<N - 1>(words); }
 };
 
 // `T` is the element type, and `N` the array's axes. An index array's field is one too.
@@ -43,7 +44,10 @@ struct Rows : Indexed<T, N, Word0, Shape> {
   static GRIDLOOM_INLINE Row<U> bind(Row<U>*, Nothing&, Nothing&, const auto& visit, int call,
                                      int parameter) {
     return {Rows::aligned(Rows::first(visit)), Rows::strides(visit.words).at[N - 1],
-            Rows::length(visit.words), visit.caller(call, parameter)};
+            Rows::length(visit.words),
+            Shape.aligned && Shape.axes[N - 1].extent > 0 &&
+                Shape.axes[N - 1].extent * sizeof(T) % 16 == 0,
+            visit.caller(call, parameter)};
   }
 };
 
@@ -58,11 +62,9 @@ struct Anywhere : Indexed<T, N, Word0, Shape> {
   static GRIDLOOM_INLINE P bind(P*, Int& last_entry, Nothing&, const auto& visit, int call,
                                 int parameter) {
     const Word* const own = visit.words + Anywhere::constants;
-    // Arrays of one shape share its words, so that one check serves them all.
-    P whole{Anywhere::aligned(visit.words[Word0 + abi::read_word]), Anywhere::strides(visit.words),
-            Shape.extent_word < 0 ? position_at<N>(visit.header.extent)
-                                  : position_at<N>(visit.words + Shape.extent_word)};
-    each<N>([&]<int A>(Number<A>) {
+
+    P whole{Anywhere::aligned(visit.words[Word0 + abi::read_word]), Anywhere::strides(visit.words)};
+    each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
       constexpr abi::IndexedShape::Axis axis = Shape.axes[A];
       Int start = 0;
       if constexpr (axis.follows >= 0)
@@ -70,7 +72,7 @@ struct Anywhere : Indexed<T, N, Word0, Shape> {
       whole.bounded[A] = axis.bounded;
       whole.low.at[A] = start + own[N + A];
       whole.high.at[A] = start + own[2 * N + A];
-      if (whole.extents.at[A] < 0) __builtin_unreachable();
+      whole.extents.at[A] = Anywhere::template extent<A>(visit.words);
     });
     if constexpr (!same<List, Nothing>) {
       constexpr int axes = sizeof(visit.anchor) / sizeof(Int);
@@ -171,7 +173,7 @@ struct Grouping : Passive {
   static GRIDLOOM_INLINE Group<N> bind(Group<N>*, Nothing&, Nothing&, const auto& visit, int call,
                                        int parameter) {
     Group<N> group{{{call, parameter, visit.point()}, position_at<N>(visit.header.extent)}};
-    each<N>([&]<int A>(Number<A>) {
+    each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
       constexpr int block[] = {Block...};
       const Int at = visit.point().at[A];
       const Word offset = at - visit.words[Word0 + A];

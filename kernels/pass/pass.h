@@ -112,16 +112,26 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   static constexpr bool only_reads =
       !same<P, Bare<P>&> && same<Bare<P>, typename ElementOf<Bare<P>>::type>;
 
+  template <class P, int F>
+  static GRIDLOOM_INLINE decltype(auto) argument(Registers& before, Registers& held, Totals& totals,
+                                                 const auto& point, int call, int parameter) {
+    return FieldAt<F>::bind(static_cast<Bare<P>*>(nullptr),
+                            get<F>(FieldAt<F>::is_element && only_reads<P> ? before : held),
+                            get<F>(totals), point, call, parameter);
+  }
+
   template <auto Kernel, int... F, class Point>
   static GRIDLOOM_INLINE void invoke(Call<Kernel, F...>, int call, Registers& held, Totals& totals,
                                      const Point& point) {
     // One element may go to a parameter that reads it and to one that writes it.
     Registers before = held;
     [&]<class... P, int... I>(List<P...>, Sequence<I...>) {
-      Kernel(
-          lvalue(FieldAt<F>::bind(static_cast<Bare<P>*>(nullptr),
-                                  get<F>(FieldAt<F>::is_element && only_reads<P> ? before : held),
-                                  get<F>(totals), point, call, I))...);
+      // Without a reference to take them, large parameters are built in place and never copied.
+      if constexpr (((same<P, Bare<P>&> && !FieldAt<F>::is_element) || ...)) {
+        Kernel(lvalue(argument<P, F>(before, held, totals, point, call, I))...);
+      } else {
+        Kernel(argument<P, F>(before, held, totals, point, call, I)...);
+      }
     }(decltype(parameters_of(Kernel)){}, UpTo<sizeof...(F)>{});
   }
 };

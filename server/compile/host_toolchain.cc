@@ -78,6 +78,8 @@ class HostToolchain : public Toolchain {
             // dissolve in it.
             "-finline-limit=20000", "--param=large-function-growth=10000",
             "--param=large-stack-frame-growth=10000", "--param=max-completely-peeled-insns=5000",
+            "--param=sra-max-scalarization-size-Ospeed=8192",
+            "--param=sra-max-propagations=1024",   // or Whole and Scatter stay in memory
             "-fno-tree-loop-distribute-patterns",  // a call of memcpy is slower than a short loop
             "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv",
             "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC",

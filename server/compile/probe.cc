@@ -112,7 +112,7 @@ void weigh(std::string_view assembly, KernelTraits& traits) {
 KernelTraits read_traits(const Kernel& kernel, std::string_view assembly) {
   KernelTraits traits;
   traits.pure = traits.harmless =
-      !has_any(assembly, {"fail_index", "fail_assertion", "printf", "puts", "putchar", "__ubsan",
+      !has_any(assembly, {"claim_fault", "fail_assertion", "printf", "puts", "putchar", "__ubsan",
                           "\tud2", "\tbrk", "\ttrap"});
   weigh(assembly, traits);
   const std::set<int> marks = marks_in(assembly);

@@ -38,12 +38,13 @@ std::string parameter_type(int kernel, int parameter) {
 
 std::string indexed_shape(const FieldForm& field) {
   std::vector<std::string> axes;
-  for (const FootprintAxis& axis : field.footprint.axes)
-    axes.push_back(fmt::format("{{{}, {}, {}, {}}}", axis != FootprintAxis{}, axis.follows,
-                               axis.scale, axis.divisor));
+  for (int i = 0; i < field.axes; ++i) {
+    const FootprintAxis& axis = field.footprint.axes[i];
+    axes.push_back(fmt::format("{{{}, {}, {}, {}, {}}}", axis != FootprintAxis{}, axis.follows,
+                               axis.scale, axis.divisor, field.extents[i]));
+  }
   return fmt::format("abi::IndexedShape{{{{{}}}, {}}}", joined(axes),
-                     listed(field.stride == abi::Stride::unit, field.aligned, field.length,
-                            field.extent_word, field.has_ghosts));
+                     listed(field.stride == abi::Stride::unit, field.aligned, field.has_ghosts));
 }
 
 std::string field_type(const Form& form, const FieldForm& field) {

@@ -32,12 +32,12 @@ std::string includes(std::initializer_list<std::string_view> headers) {
   return text;
 }
 
-// Each source gets a namespace, and its macros end with it.
+// Each source gets a namespace, and its macros end with it. NVRTC cannot bring back one of ours.
 std::string included(std::size_t index, const KernelSource& source, bool unrolls) {
   std::string saved = unrolls ? "#define for GRIDLOOM_FOR\n" : "", restored = "#undef for\n";
   for (const std::string_view macro : macros_of(source.text)) {
     saved += fmt::format("#pragma push_macro(\"{}\")\n", macro);
-    restored += fmt::format("#pragma pop_macro(\"{}\")\n", macro);
+    restored += fmt::format("#undef {0}\n#pragma pop_macro(\"{0}\")\n", macro);
   }
   std::string named;
   if (source.builtin.empty()) {

@@ -1,4 +1,5 @@
-// What a pass is compiled from. Shapes and numbers are no part of it: they are run-time arguments.
+// What a pass is compiled from. Numbers, and most shapes, are no part of it: they are run-time
+// arguments.
 // The terms are those of kernels/pass/.
 #pragma once
 
@@ -43,10 +44,11 @@ struct FieldForm {
   // Row and whole.
   Footprint footprint;
   bool aligned = false;
-  int length = 0;           // also of shared
+  Dims extents;             // that it is compiled for, which drops checks and unrolls loops; or 0
+  int length = 0;           // of shared
   int size = 0;             // of an element
   bool is_scratch = false;  // the kernel gets a copy, and what it writes is dropped
-  int extent_word = absent;
+
   int list = absent;  // the field of its index array
   bool has_ghosts = false;
   abi::ScatterMode mode{};

@@ -7,8 +7,6 @@ namespace {
 
 using abi::Role;
 
-// Rows up to this length are compiled for it, so that loops over them unroll.
-constexpr Int most_known_length = 256;
 constexpr Int most_block_cell_bytes = 32 << 10;
 
 class FieldMaker {
@@ -35,11 +33,12 @@ class FieldMaker {
   int row(const Array& array, bool is_written) {
     const Footprint footprint = Footprint::rows(launch_.range.extent.size());
     const Dims shape = array.shape();
-    const Int length = shape[shape.size() - 1];
+    Dims known = Dims::filled(shape.size(), 0);
+    known[shape.size() - 1] = shape[shape.size() - 1];
     return add({.kind = FieldKind::row,
                 .start = abi::Start::load,
                 .stores = is_written && !launch_.is_dry,
-                .length = length <= most_known_length ? int(length) : 0,
+                .extents = known,
                 .size = array.type.size,
                 .is_scratch = is_written && launch_.is_dry},
                array,
@@ -66,6 +65,7 @@ class FieldMaker {
     for (FootprintAxis& axis : form.footprint.axes) {
       if (axis != FootprintAxis{}) axis.low = axis.high = 0;
     }
+
     if (operand_.footprint.is_all()) binding.parts = Layout::whole(shape);
     if (operand_.list) {
       form.list = row(*operand_.list, false);
@@ -75,9 +75,8 @@ class FieldMaker {
       binding.constant.resize(binding.constant.size() + abi::slot_stride_word +
                               launch_.range.extent.size());
     }
-    const int field = add(form, array, std::move(binding));
-    form_.fields[field].extent_word = extent_word(shape);
-    return field;
+    form.extents = shape;
+    return add(form, array, std::move(binding));
   }
 
   int scatter() {
@@ -132,15 +131,6 @@ class FieldMaker {
     return Layout::along(array.shape(), first, target_, 1);
   }
 
-  int extent_word(const Dims& shape) const {
-    for (std::size_t i = 0; shape != launch_.range.extent; ++i) {
-      const FieldForm& other = form_.fields[i];
-      if (other.kind == FieldKind::whole && planned_.pass.bindings[i].view.shape() == shape)
-        return other.first_constant();
-    }
-    return absent;
-  }
-
   const Launch& launch_;
   int index_;
   const Operand& operand_;
@@ -167,7 +157,8 @@ std::optional<int> add_irregular_field(const Launch& launch, int parameter, cons
   }
 }
 
-void describe_memory(FieldForm& form, const Binding& binding, const Array& array) {
+void describe_memory(FieldForm& form, const Binding& binding, const Array& array,
+                     DeviceKind device) {
   const int last = form.axes - 1, buffer_last = array.layout.shape.size() - 1;
   const auto [source, step, extent] = binding.view.axes[last];
   const bool is_staged = binding.access == Access::staged;
@@ -176,6 +167,7 @@ void describe_memory(FieldForm& form, const Binding& binding, const Array& array
   form.stride = is_unit ? abi::Stride::unit : abi::Stride::other;
 
   // Memory starts aligned, so each row does if it starts at its first element and all are as long.
+  // (A CPU's chains give even short rows a halo, which shifts them.)
   const bool is_cut = form.has_ghosts || (form.kind == FieldKind::whole &&
                                           binding.footprint.axes[last] != FootprintAxis{});
   const bool starts =
@@ -183,7 +175,8 @@ void describe_memory(FieldForm& form, const Binding& binding, const Array& array
                 : binding.view.origin[buffer_last] == 0 && array.layout.grid[buffer_last] == 1;
   const bool is_one_row = is_staged ? last == 0 : buffer_last == 0;
   const Int row_bytes = (is_staged ? extent : array.layout.shape[buffer_last]) * array.type.size;
-  form.aligned = is_unit && starts && !form.is_scratch && (is_one_row || row_bytes % 16 == 0);
+  form.aligned = device == DeviceKind::cuda && is_unit && starts && !form.is_scratch &&
+                 (is_one_row || row_bytes % 16 == 0);
 }
 
 }  // namespace gridloomd

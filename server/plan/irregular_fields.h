@@ -11,6 +11,7 @@ std::optional<int> add_irregular_field(const Launch& launch, int parameter, cons
                                        PlannedPass& planned);
 
 // Notes what the compiler may assume of a Row's or a Whole's memory, once its access is decided.
-void describe_memory(FieldForm& form, const Binding& binding, const Array& array);
+void describe_memory(FieldForm& form, const Binding& binding, const Array& array,
+                     DeviceKind device);
 
 }  // namespace gridloomd

@@ -288,7 +288,7 @@ class PassPlanner {
     const Binding& binding = pass_.bindings[field];
     const bool staged = binding.access == Access::staged;
     if (form.kind == FieldKind::row || form.kind == FieldKind::whole)
-      return describe_memory(form, binding, *facts_[field].array);
+      return describe_memory(form, binding, *facts_[field].array, target_.device);
     if (!anchor_of(field) || form.kind == FieldKind::part) return;
     form.stride = inner_stride(field);
     for (int axis = 0; axis < form.edges.size(); ++axis) {

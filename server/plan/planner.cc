@@ -8,7 +8,7 @@
 namespace gridloomd {
 namespace {
 
-constexpr std::size_t windows_per_buffer = 4;
+constexpr std::size_t windows_per_buffer = 4, most_shapes = 3;
 // In seconds. Beside a longer one, the wait for a loop's condition hardly counts.
 constexpr double longest_launch_on_trial = 30e-6;
 
@@ -148,10 +148,22 @@ void Planner::add(const Free& free) {
 void Planner::add(const Launch& launch) {
   PlannedPass planned = plan_pass({.launches = {&launch}}, target_);
   planned.pass.is_checked = loop_depth_ > 0 && !advisor_.traits(launch.kernel).pure;
+  limit_specialising(planned.recipe);
   if (planned.pass.update_size > 0)
     planned.pass.absorber =
         module_for({{launch.absorber}, {.calls = {{}}, .routine = RoutineKind::absorb}});
   add(std::move(planned));
+}
+
+// A user's kernel is compiled for the first few shapes of its Rows and Wholes, and then for any.
+void Planner::limit_specialising(Recipe& recipe) {
+  if (!recipe.form.is_indexed()) return;
+  std::vector<Dims> shapes;
+  for (const FieldForm& field : recipe.form.fields) shapes.push_back(field.extents);
+  std::set<std::vector<Dims>>& known = shapes_[recipe.kernels[0]];
+  if (recipe.kernels[0]->source.builtin.empty() && known.size() < most_shapes) known.insert(shapes);
+  if (known.contains(shapes)) return;
+  for (FieldForm& field : recipe.form.fields) field.extents = Dims::filled(field.extents.size(), 0);
 }
 
 void Planner::add(PlannedPass planned) {

@@ -63,6 +63,7 @@ class Planner {
   void add(Loop loop);
   std::vector<BufferId> changing_on_trial(const Loop& loop);
 
+  void limit_specialising(Recipe& recipe);
   Buffer& edit(BufferId id);
   const Buffer& admit(const Array& array);
   void account_for(Pass& pass, const Form& form);
@@ -78,6 +79,7 @@ class Planner {
   std::map<BufferId, Buffer> buffers_;
   std::map<Recipe, ModuleId> modules_;
   std::vector<const Recipe*> recipes_;
+  std::map<KernelPtr, std::set<std::vector<Dims>>> shapes_;
   std::uint64_t windows_ = 0;
   Int resident_ = 0, peak_ = 0;
 

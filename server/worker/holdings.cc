@@ -14,7 +14,7 @@ Shard& Holdings::shard_with_room(BufferId buffer, const Margin& halo) {
   found.adopt(copy_shard(site_, found, found.room().widened(halo), {&found.owned(), 1}));
   site_.pool.trim();  // nothing will ask for the narrower size again
   if (usual_room_.size() == remembered_layouts) usual_room_.clear();
-  usual_room_.insert_or_assign(found.layout(), found.room());
+  usual_room_.insert_or_assign({found.layout(), found.element_size()}, found.room());
   return found;
 }
 
@@ -40,7 +40,7 @@ void Holdings::await_halos() {
 }
 
 void Holdings::apply(const Allocate& allocate) {
-  const auto usual = usual_room_.find(allocate.layout);
+  const auto usual = usual_room_.find({allocate.layout, allocate.element_size});
   const auto& made = shards_[allocate.buffer] = std::make_shared<Shard>(
       site_.pool, allocate.layout, site_.worker, allocate.element_size,
       usual == usual_room_.end() ? Margin::none(allocate.layout.shape.size()) : usual->second);

@@ -48,9 +48,9 @@ class Holdings {
   Site& site_;
   std::map<BufferId, Transport::Finish> arriving_;
   std::unordered_map<BufferId, std::shared_ptr<Shard>> shards_;
-  // The room that shards of a layout have needed. New ones get it at once, which spares a loop that
-  // makes an array in each step from widening it in each step.
-  std::map<Layout, Margin> usual_room_;
+  // The room that shards of a layout and element size have needed. New ones get it at once, which
+  // spares a loop that makes an array in each step from widening it in each step.
+  std::map<std::pair<Layout, int>, Margin> usual_room_;
 };
 
 }  // namespace gridloomd
