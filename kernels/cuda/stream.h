@@ -157,20 +157,23 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
     }
   }
 
+  // Not a lambda: NVRTC 12.4 does not expand a lambda's packs in step with its function's.
+  template <bool Calm, auto Kernel, abi::StageShape Of, abi::UseShape... Uses, int... I>
+  GRIDLOOM_INLINE void invoke(Stage<Kernel, Of, Uses...>, Sequence<I...>, int plane) {
+    Tuple<Operand<Stream, ParameterOf<Kernel, I>, Of, Uses, Calm>...> operands;
+    (get<I>(operands).prepare(*this, plane), ...);
+    for_cells<R, C>([&](int r, int c) {
+      Kernel(lvalue(get<I>(operands).bind(*this, Spot<Shape, Of>{*this, plane, r, c}))...);
+      (get<I>(operands).unbind(*this, Spot<Shape, Of>{*this, plane, r, c}), ...);
+    });
+    (get<I>(operands).finish(*this), ...);
+  }
+
   template <bool Calm, auto Kernel, abi::StageShape Of, abi::UseShape... Uses>
-  GRIDLOOM_INLINE void evaluate(Stage<Kernel, Of, Uses...>, int tick) {
+  GRIDLOOM_INLINE void evaluate(Stage<Kernel, Of, Uses...> stage, int tick) {
     if constexpr (Of.barrier) __syncthreads();
     const int plane = tick - Of.lag;
-    [&]<int... I>(Sequence<I...>) {
-      Tuple<Operand<Stream, ParameterOf<Kernel, I>, Of, Uses, Calm>...> operands;
-      (get<I>(operands).prepare(*this, plane), ...);
-      for_cells<R, C>([&](int r, int c) {
-        Kernel(lvalue(get<I>(operands).bind(*this, Spot<Shape, Of>{*this, plane, r, c}))...);
-        (get<I>(operands).unbind(*this, Spot<Shape, Of>{*this, plane, r, c}), ...);
-      });
-      (get<I>(operands).finish(*this), ...);
-    }
-    (UpTo<sizeof...(Uses)>{});
+    invoke<Calm>(stage, UpTo<sizeof...(Uses)>{}, plane);
     if constexpr (!Calm && Of.partial) {
       rarely(this->is_near_edge(plane), [&] { (restore<Of, Uses>(plane), ...); });
     }
