@@ -15,23 +15,27 @@ using detail::Handle;
 using detail::Question;
 using detail::Session;
 
-Array described(std::shared_ptr<Handle> handle, const v1::ArrayInfo& info) {
-  handle->dtype = info.dtype();
-  handle->shape.assign(info.shape().begin(), info.shape().end());
-  return Array(std::move(handle));
-}
-
-// Sends a step whose `maker`, a Zeros or an Upload, makes an array out of nothing.
+// A step whose `maker`, a Zeros or an Upload, makes an array out of nothing.
 template <class Maker>
-Array create(Session& session, Maker* (v1::Step::*maker)(), const std::string& dtype,
-             const Shape& shape) {
+v1::Step creation(Maker* (v1::Step::*maker)(), const std::string& dtype, const Shape& shape,
+                  const Placement& placement) {
   v1::Step step;
   Maker& made = *(step.*maker)();
   made.set_dtype(dtype);
   made.mutable_shape()->Add(shape.begin(), shape.end());
-  const Question question(step);
+  detail::encode(placement, *made.mutable_placement());
+  return step;
+}
+
+Array create(Session& session, v1::Step step, const Handle* like = nullptr) {
+  Question question(step);
+  if (like) {
+    question.add(*like);
+    step.mutable_zeros()->set_like(like->name);
+  }
   const auto handle = std::make_shared<Handle>(session);
-  made.set_array(handle->name);
+  *(step.has_zeros() ? step.mutable_zeros()->mutable_array()
+                     : step.mutable_upload()->mutable_array()) = handle->name;
   return described(handle, session.check(std::move(step), question));
 }
 
@@ -46,22 +50,6 @@ Array make_view(const Handle& of, v1::Step step) {
   step.mutable_view()->set_of(of.name);
   step.mutable_view()->set_array(handle->name);
   return described(handle, of.session->check(std::move(step), question));
-}
-
-v1::ArrayInfo call(const char* function, std::initializer_list<Argument::Value> arguments,
-                   const std::string& result) {
-  v1::Step step;
-  v1::Call& call = *step.mutable_call();
-  call.set_function(function);
-  Question question(step);
-  for (const auto& argument : arguments) encode(argument, *call.add_args(), question);
-  call.set_array(result);
-  return Session::of(question.arrays())->check(std::move(step), question);
-}
-
-Array result_of(const char* function, const Array& x) {
-  const auto handle = std::make_shared<Handle>(*x.handle().session);
-  return described(handle, call(function, {x}, handle->name));
 }
 
 void name_file(v1::File& file, const Handle& array, const std::filesystem::path& path) {
@@ -96,6 +84,7 @@ const Handle& Array::handle() const {
 const std::string& Array::dtype() const { return handle().dtype; }
 const Shape& Array::shape() const { return handle().shape; }
 std::size_t Array::size() const { return element_count(shape()); }
+std::vector<Shard> Array::shards() const { return handle().session->locate(handle()); }
 
 Array Array::view(const std::vector<Subscript>& index) const {
   v1::Step step;
@@ -135,23 +124,30 @@ void Array::read_bytes(const std::string& wanted, std::size_t count,
 }
 
 Array detail::upload(const std::string& dtype, const Shape& shape, std::size_t element_size,
-                     std::span<const std::byte> bytes) {
+                     std::span<const std::byte> bytes, const Placement& placement) {
   require_count(shape, bytes.size() / element_size);
   const auto session = Session::current();
   const auto turn = session->turn();
-  Array array = create(*session, &v1::Step::mutable_upload, dtype, shape);
+  Array array = create(*session, creation(&v1::Step::mutable_upload, dtype, shape, placement));
   session->post_data({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, element_size);
   return array;
 }
 
-Array zeros(const Shape& shape, const std::string& dtype) {
-  return create(*Session::current(), &v1::Step::mutable_zeros, dtype, shape);
+Array zeros(const Shape& shape, const std::string& dtype, const Placement& placement) {
+  return create(*Session::current(), creation(&v1::Step::mutable_zeros, dtype, shape, placement));
 }
 
-Array load(const std::filesystem::path& path) {
+Array zeros_like(const Array& x, const std::string& dtype) {
+  const std::string& type = dtype.empty() ? x.dtype() : dtype;
+  return create(*x.handle().session, creation(&v1::Step::mutable_zeros, type, x.shape(), {}),
+                &x.handle());
+}
+
+Array load(const std::filesystem::path& path, const Placement& placement) {
   const auto handle = std::make_shared<Handle>(*Session::current());
   v1::Step step;
   name_file(*step.mutable_load(), *handle, path);
+  detail::encode(placement, *step.mutable_load()->mutable_placement());
   return described(handle, handle->session->ask(std::move(step)));
 }
 
@@ -160,12 +156,5 @@ void save(const std::filesystem::path& path, const Array& x) {
   name_file(*step.mutable_save(), x.handle(), path);
   x.handle().session->ask(std::move(step));
 }
-
-Array sum(const Array& x) { return result_of("sum", x); }
-Array min(const Array& x) { return result_of("min", x); }
-Array max(const Array& x) { return result_of("max", x); }
-Array copy(const Array& x) { return result_of("copy", x); }
-void fill(const Array& x, const Number& value) { call("fill", {x, value}, ""); }
-void fill(const Array& x, const Array& values) { call("fill", {x, values}, ""); }
 
 }  // namespace gridloom

@@ -97,6 +97,7 @@ void tune(const Tuning& tuning) {
   wire.set_thread_rows(tuning.thread_rows);
   wire.set_thread_columns(tuning.thread_columns);
   wire.set_warps(tuning.warps);
+  wire.set_rebalance(tuning.rebalance);
   Session::current()->ask(std::move(step));
 }
 

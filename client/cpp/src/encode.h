@@ -10,6 +10,7 @@ namespace gridloom::detail {
 
 void encode(const Slice& slice, v1::Slice& out);
 void encode(const Subscript& subscript, v1::Subscript& out);
+void encode(const Placement& placement, v1::Placement& out);
 
 // Also adds to `question` what the verdict may depend on.
 void encode(const Argument::Value& argument, v1::Argument& out, Question& question);

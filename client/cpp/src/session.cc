@@ -35,6 +35,12 @@ Handle::Handle(Session& session)
 
 Handle::~Handle() { session->release(*this); }
 
+Array described(std::shared_ptr<Handle> handle, const v1::ArrayInfo& info) {
+  handle->dtype = info.dtype();
+  handle->shape.assign(info.shape().begin(), info.shape().end());
+  return Array(std::move(handle));
+}
+
 std::shared_ptr<Session> Session::open(std::shared_ptr<Service> service) {
   auto session = std::make_shared<Session>(std::move(service));
   const std::lock_guard lock(open_sessions().mutex);
@@ -196,16 +202,28 @@ void Session::release(const Handle& array) noexcept {
   user->freed.push_back(array.name);
 }
 
-std::string Session::kernel_id(const std::string& identity,
-                               const std::function<v1::Kernel()>& make) {
+std::vector<Shard> Session::locate(const Handle& array) {
   const auto lock = turn();
-  if (const auto known = kernels_.find(identity); known != kernels_.end()) return known->second;
   v1::Step step;
-  *step.mutable_kernel() = make();
-  std::string id = fmt::format("{}#{}", step.kernel().name(), kernels_.size());
-  step.mutable_kernel()->set_id(id);
+  step.set_locate(array.name);
   ask(std::move(step));
-  return kernels_[identity] = std::move(id);
+  std::vector<Shard> shards;
+  for (const v1::Shard& shard : reply_.shards()) {
+    shards.push_back({shard.worker(),
+                      {shard.low().begin(), shard.low().end()},
+                      {shard.high().begin(), shard.high().end()},
+                      shard.bytes()});
+  }
+  return shards;
+}
+
+std::string Session::source_id(const std::string& identity, const std::string& name,
+                               const std::function<v1::Step(const std::string&)>& define) {
+  const auto lock = turn();
+  if (const auto known = sources_.find(identity); known != sources_.end()) return known->second;
+  std::string id = fmt::format("{}#{}", name, sources_.size());
+  ask(define(id));
+  return sources_[identity] = std::move(id);
 }
 
 void Session::enter_loop(std::uint64_t id, Array step) {

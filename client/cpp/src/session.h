@@ -57,8 +57,11 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void sync();
   void release(const Handle& array) noexcept;
-  // This session's id for a kernel. If `identity` is new, sends the definition that `make` gives.
-  std::string kernel_id(const std::string& identity, const std::function<v1::Kernel()>& make);
+  std::vector<Shard> locate(const Handle& array);
+  // This session's id for a kernel or a function. If `identity` is new, sends the step that
+  // `define` gives for a new id.
+  std::string source_id(const std::string& identity, const std::string& name,
+                        const std::function<v1::Step(const std::string&)>& define);
 
   void enter_loop(std::uint64_t id, Array step);
   void leave_loop() noexcept;
@@ -83,11 +86,14 @@ class Session : public std::enable_shared_from_this<Session> {
   std::size_t pending_bytes_ = 0;
   v1::Reply reply_;  // the latest, kept so that each piece of a download reuses its memory
   std::unordered_map<std::string, v1::ArrayInfo> verdicts_;
-  std::unordered_map<std::string, std::string> kernels_;
+  std::unordered_map<std::string, std::string> sources_;
   std::vector<OpenLoop> loops_;
 
   std::condition_variable_any has_pending_;
   std::jthread flusher_;  // last, so that it ends first
 };
+
+// The array that the service has made under the handle's name.
+Array described(std::shared_ptr<Handle> handle, const v1::ArrayInfo& info);
 
 }  // namespace gridloom::detail

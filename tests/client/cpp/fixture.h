@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <numeric>
+#include <random>
 
 #include "scratch.h"
 
@@ -31,6 +32,19 @@ class OnTwoRanks : public Isolated {
  protected:
   gl::Connection connection = gl::local(2, "cpu");
 };
+
+class OnThreeRanks : public Isolated {
+ protected:
+  gl::Connection connection = gl::local(3, "cpu");
+};
+
+// From `low` to `high`, and the same on every run.
+inline std::vector<int> scrambled(std::size_t size, int low, int high) {
+  std::minstd_rand random(size);
+  std::vector<int> values(size);
+  for (int& value : values) value = low + static_cast<int>(random() % (high - low + 1));
+  return values;
+}
 
 // 0, 1, 2, ...
 template <class T>

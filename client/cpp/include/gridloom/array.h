@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gridloom/errors.h>
+#include <gridloom/placement.h>
 #include <gridloom/types.h>
 
 #include <cstddef>
@@ -23,11 +24,13 @@ class Array {
   const Shape& shape() const;
   std::size_t ndim() const { return shape().size(); }
   std::size_t size() const;
+  // The box that each worker holds of this array, or of the one that it is a view of.
+  std::vector<Shard> shards() const;
 
   // `u(Slice{1, -1}, 3)` is Python's `u[1:-1, 3]`.
   template <class... Subscripts>
   Array operator()(const Subscripts&... index) const {
-    return view({subscript(index)...});
+    return view({detail::widened(index)...});
   }
   Array view(const std::vector<Subscript>& index) const;
   Array transpose() const;
@@ -70,15 +73,6 @@ class Array {
 
  private:
   template <class T>
-  static Subscript subscript(const T& index) {
-    if constexpr (std::integral<T>) {
-      return static_cast<std::int64_t>(index);
-    } else {
-      return index;
-    }
-  }
-
-  template <class T>
   T read_one() const {
     T value{};
     read_into(std::span(&value, 1));
@@ -92,17 +86,17 @@ class Array {
 
 namespace detail {
 Array upload(const std::string& dtype, const Shape& shape, std::size_t element_size,
-             std::span<const std::byte> bytes);
+             std::span<const std::byte> bytes, const Placement& placement);
 }
 
 // Functions without an array argument use the current connection.
 
 // Copies a contiguous range, in C order. The range may be reused once this returns.
 template <class Range>
-Array asarray(const Range& values, const Shape& shape) {
+Array asarray(const Range& values, const Shape& shape, const Placement& placement = {}) {
   const std::span span(values);
   using T = typename decltype(span)::value_type;
-  return detail::upload(dtype_of<T>(), shape, sizeof(T), std::as_bytes(span));
+  return detail::upload(dtype_of<T>(), shape, sizeof(T), std::as_bytes(span), placement);
 }
 
 template <class Range>
@@ -110,22 +104,24 @@ Array asarray(const Range& values) {
   return asarray(values, {static_cast<std::int64_t>(std::size(values))});
 }
 
-Array zeros(const Shape& shape, const std::string& dtype = "float64");
+Array zeros(const Shape& shape, const std::string& dtype = "float64",
+            const Placement& placement = {});
 
-template <class T>
-Array zeros(const Shape& shape) {
-  return zeros(shape, dtype_of<T>());
+// Without this overload, g++ 12 would make a type's name of {.split = 0}, from a null pointer.
+inline Array zeros(const Shape& shape, const Placement& placement) {
+  return zeros(shape, "float64", placement);
 }
 
-// .npy files that every rank can see. Both wait until the ranks are done.
-Array load(const std::filesystem::path& path);
-void save(const std::filesystem::path& path, const Array& x);
+template <class T>
+Array zeros(const Shape& shape, const Placement& placement = {}) {
+  return zeros(shape, dtype_of<T>(), placement);
+}
 
-Array sum(const Array& x);
-Array min(const Array& x);
-Array max(const Array& x);
-Array copy(const Array& x);
-void fill(const Array& x, const Number& value);
-void fill(const Array& x, const Array& values);
+// It is split as `x` is, and by default has its type.
+Array zeros_like(const Array& x, const std::string& dtype = {});
+
+// .npy files that every rank can see. Both wait until the ranks are done.
+Array load(const std::filesystem::path& path, const Placement& placement = {});
+void save(const std::filesystem::path& path, const Array& x);
 
 }  // namespace gridloom

@@ -1,6 +1,7 @@
 // Gridloom's C++ client. docs/cpp.md is the reference.
 #pragma once
 
+#include <gridloom/algorithms.h>
 #include <gridloom/array.h>
 #include <gridloom/connection.h>
 #include <gridloom/errors.h>

@@ -75,11 +75,13 @@ void sync();
 void cancel();
 Status status();
 
-// How launches are fused. None of it changes a result. 0 leaves a number to the cost model.
+// How launches are fused, and how arrays are shared out. None of it changes a result. 0 leaves a
+// number to the cost model.
 struct Tuning {
   std::string fusion = "auto";                         // or off, or eager
   int depth = 0;                                       // steps of a loop per pass
   int thread_rows = 0, thread_columns = 0, warps = 0;  // of a GPU's tile
+  bool rebalance = false;                              // moves arrays to match measured speeds
 };
 
 // Holds for the current connection's later launches.

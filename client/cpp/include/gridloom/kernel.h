@@ -1,10 +1,15 @@
 #pragma once
 
 #include <gridloom/array.h>
+#include <gridloom/footprint.h>
 
 namespace gridloom {
+namespace detail {
+class Source;
+}
 
-// A plain struct of constants: its fields in order, nested structs and arrays flattened.
+// A plain struct of constants: its fields in order, nested structs and arrays flattened. Also a
+// Group's block shape.
 struct Record {
   std::vector<Number> fields;
 };
@@ -34,7 +39,7 @@ inline Padded padded(Array x, std::initializer_list<std::string> modes,
 
 // One argument of a launch, and the place where the caller wrote it.
 struct Argument {
-  using Value = std::variant<Array, Number, Record, Padded>;
+  using Value = std::variant<Array, Number, Record, Padded, Footprint>;
 
   // These built-ins are what std::source_location wraps, and Clang has that only from version 15.
   template <std::convertible_to<Value> T>
@@ -79,9 +84,7 @@ class Kernel {
   void launch(const std::vector<Argument>& arguments) const;
 
  private:
-  struct Definition;
-
-  std::shared_ptr<const Definition> definition_;
+  std::shared_ptr<const detail::Source> source_;
   std::variant<std::monostate, Shape, std::vector<Slice>> over_;
 };
 

@@ -1,9 +1,10 @@
-// Element types, numbers and subscripts.
+// Element types, numbers, axes and subscripts.
 #pragma once
 
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -55,6 +56,16 @@ struct Number {
   std::variant<bool, std::int64_t, std::uint64_t, double, std::complex<double>> value;
 };
 
+// As in Python: one axis, a list such as {0, -1} or the empty {}, or std::nullopt for None.
+struct Axes {
+  Axes(std::nullopt_t) {}
+  Axes(std::int64_t axis) : listed(std::in_place, 1, axis) {}
+  Axes(std::initializer_list<std::int64_t> axes) : listed(axes) {}
+  Axes(std::vector<std::int64_t> axes) : listed(std::move(axes)) {}
+
+  std::optional<std::vector<std::int64_t>> listed;
+};
+
 // As in Python: absent bounds mean the ends, and negative ones count from the end.
 struct Slice {
   std::optional<std::int64_t> start = {}, stop = {}, step = {};
@@ -69,6 +80,16 @@ inline constexpr Ellipsis ellipsis;
 using Subscript = std::variant<std::int64_t, Slice, NewAxis, Ellipsis>;
 
 namespace detail {
+
+// A variant takes no integer that might narrow, such as a size_t.
+template <class T>
+auto widened(const T& index) {
+  if constexpr (std::integral<T>) {
+    return static_cast<std::int64_t>(index);
+  } else {
+    return index;
+  }
+}
 
 template <class... T, class Visitor>
 bool visit_among(std::string_view dtype, Visitor& visitor) {
