@@ -156,6 +156,11 @@ class JobReader {
       *slice = parse_slice(*subscript_text(node));
     } else if (auto* subscript = as<v1::Subscript>(message); subscript && subscript_text(node)) {
       *subscript = parse_subscript(*subscript_text(node));
+    } else if (auto* axis = as<v1::FootprintAxis>(message); axis && subscript_text(node)) {
+      *axis = parse_footprint_axis(*subscript_text(node));
+    } else if (auto* placement = as<v1::Placement>(message);
+               placement && node.Scalar() == "replicated") {
+      placement->set_replicated(true);
     } else {
       return false;
     }
@@ -167,7 +172,15 @@ class JobReader {
       read_message(node, *argument.mutable_record(), depth + 1);
     } else if (node.IsMap()) {
       if (!node["array"] || node.size() == 1) return false;
-      read_message(node, *argument.mutable_padded(), depth + 1);
+      if (node["box"] || node["index"]) {
+        read_message(node, *argument.mutable_footprint(), depth + 1);
+      } else if (node["mode"] || node["value"]) {
+        read_message(node, *argument.mutable_padded(), depth + 1);
+      } else {
+        fail(node,
+             "beside 'array', an argument has 'mode' and 'value' for padding, or 'box' or 'index' "
+             "for a footprint");
+      }
     } else if (looks_like_number(node.Scalar()) || is_boolean(node.Scalar())) {
       *argument.mutable_number() = parse_number(node.Scalar());
     } else {
@@ -176,10 +189,18 @@ class JobReader {
     return true;
   }
 
-  // Adds what only the file's own place can tell.
+  // Adds what only the file can tell: places, and whether a key is absent or empty.
   void finish(const YAML::Node& node, pb::Message& message) {
-    if (auto* step = as<v1::Step>(message); step && step->origin().empty()) {
-      step->set_origin(document_.place(node.Mark()));
+    if (auto* step = as<v1::Step>(message)) {
+      if (step->origin().empty()) step->set_origin(document_.place(node.Mark()));
+      if (step->save().has_placement()) fail(node, "only `load` takes a 'placement', not `save`");
+    } else if (auto* call = as<v1::Call>(message); call && node["axes"] && call->axes().empty()) {
+      call->set_no_axes(true);
+    } else if (auto* placement = as<v1::Placement>(message);
+               placement && node["split"] && placement->split().empty()) {
+      placement->set_replicated(true);
+    } else if (as<v1::Zeros>(message) && node["like"] && !node["shape"]) {
+      fail(node, "'like' only says where the array lies: give its 'shape' and 'dtype' too");
     } else if (auto* kernel = as<v1::Kernel>(message)) {
       locate_source(node, *kernel);
     } else if (auto* file = as<v1::File>(message)) {
@@ -191,14 +212,15 @@ class JobReader {
   }
 
   void locate_source(const YAML::Node& node, v1::Kernel& kernel) {
-    if (kernel.name().empty()) fail(node, "this Kernel needs the 'name' of its function");
+    if (kernel.name().empty()) fail(node, "this needs the 'name' of its C++ function");
     if (node["source"]) {
       if (node["file"]) return;
       kernel.set_file(document_.path());
       kernel.set_first_line(document_.first_line_of(node["source"]));
       return;
     }
-    if (kernel.file().empty()) fail(node, "this Kernel needs a 'file' or a 'source'");
+    if (kernel.file().empty())
+      fail(node, fmt::format("'{}' needs a 'file' or a 'source'", kernel.name()));
     kernel.set_file(beside_job(kernel.file()));
     kernel.set_first_line(1);
     try {

@@ -8,13 +8,25 @@
 
 #include "json.h"
 #include "output.h"
+#include "tables.h"
 
 namespace gridloom::cli {
+namespace {
+
+// An object with the array's name, type and shape, and one more member.
+std::string json_about(const v1::ArrayInfo& array, std::string_view key, std::string_view value) {
+  return fmt::format(R"({{"array": {}, "dtype": {}, "shape": [{}], "{}": {}}})",
+                     json_string(array.array()), json_string(array.dtype()),
+                     fmt::join(array.shape(), ", "), key, value);
+}
+
+}  // namespace
 
 using namespace std::chrono_literals;
 
 void JobReport::add(const v1::Reply& reply) {
   if (reply.has_progress()) return show_progress(reply.progress());
+  if (reply.shards_size() > 0) return show_location(reply);
   if (reply.has_array()) {
     array_ = reply.array();
     values_.emplace(array_, json_);
@@ -28,16 +40,23 @@ void JobReport::add(const v1::Reply& reply) {
 
 void JobReport::finish() {
   clear_progress();
-  if (json_) output("{{\"reads\": [{}]}}\n", fmt::join(reads_, ", "));
+  if (!json_) return;
+  const std::string locations =
+      locations_.empty() ? "" : fmt::format(R"(, "locations": [{}])", fmt::join(locations_, ", "));
+  output("{{\"reads\": [{}]{}}}\n", fmt::join(reads_, ", "), locations);
+}
+
+void JobReport::show_location(const v1::Reply& reply) {
+  if (json_) {
+    const auto& shards = *v1::Reply::descriptor()->FindFieldByName("shards");
+    return locations_.push_back(json_about(reply.array(), "shards", json_field(reply, shards)));
+  }
+  clear_progress();
+  output("{}", location_text(reply));
 }
 
 void JobReport::show_array() {
-  if (json_) {
-    reads_.push_back(fmt::format(R"({{"array": {}, "dtype": {}, "shape": [{}], "value": {}}})",
-                                 json_string(array_.array()), json_string(array_.dtype()),
-                                 fmt::join(array_.shape(), ", "), values_->text()));
-    return;
-  }
+  if (json_) return reads_.push_back(json_about(array_, "value", values_->text()));
   clear_progress();
   output("{} ={}{}\n", array_.array(), array_.shape_size() > 1 ? '\n' : ' ', values_->text());
 }

@@ -11,8 +11,8 @@
 
 namespace gridloom::cli {
 
-// Shows a running job: progress on standard error, and the arrays that it reads on standard output.
-// With `json` the arrays are held back until finish(), so that a failure is the only output.
+// Shows a running job: progress on standard error, and what it reads and locates on standard
+// output. With `json` that is held back until finish(), so that a failure is the only output.
 class JobReport {
  public:
   explicit JobReport(bool json) : json_(json) {}
@@ -26,9 +26,10 @@ class JobReport {
   void show_progress(const v1::Progress& progress);
   void clear_progress();
   void show_array();
+  void show_location(const v1::Reply& reply);
 
   bool json_;
-  std::vector<std::string> reads_;
+  std::vector<std::string> reads_, locations_;
   v1::ArrayInfo array_;
   std::optional<ArrayText> values_;  // while an array arrives
   std::chrono::steady_clock::time_point next_progress_;

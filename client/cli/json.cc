@@ -35,14 +35,14 @@ std::string json_value(const pb::Message& message, const Field& field, int index
                                          : r.GetMessage(message, &field));
 }
 
+}  // namespace
+
 std::string json_field(const pb::Message& message, const Field& field) {
   if (!field.is_repeated()) return json_value(message, field, 0);
   std::vector<std::string> items(message.GetReflection()->FieldSize(message, &field));
   for (int i = 0; i < std::ssize(items); ++i) items[i] = json_value(message, field, i);
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
-
-}  // namespace
 
 std::string json_string(const std::string& text) {
   // A message may quote bytes that are not UTF-8. The encoder drops them, and need not say so.

@@ -138,4 +138,26 @@ v1::Subscript parse_subscript(const std::string& text) {
   return subscript;
 }
 
+v1::FootprintAxis parse_footprint_axis(const std::string& text) {
+  v1::FootprintAxis axis;
+  if (text.find(':') != std::string::npos) {
+    const v1::Slice slice = parse_slice(text);
+    if (slice.has_step() && slice.step() != 1) refuse(text, "has a step, which a footprint cannot");
+    if (slice.start() >= 0 && slice.stop() >= 0) {
+      axis.set_low(slice.start());
+      if (slice.has_stop()) axis.set_high(slice.stop() - 1);
+      return axis;
+    }
+  } else if (looks_like_number(text)) {
+    axis.set_low(parse_integer(text));
+    axis.set_high(axis.low());
+    if (axis.low() >= 0) return axis;
+  } else {
+    refuse(text, "is not an axis of a footprint: write one such as 3, 2:5, : or {follows: 0}");
+  }
+  refuse(text,
+         "is negative: count from the array's start, or for a point's neighbours write "
+         "{follows: 0, low: -1, high: 1}");
+}
+
 }  // namespace gridloom::cli

@@ -22,5 +22,7 @@ std::int64_t parse_integer(const std::string& text);
 // Python's forms: `1:-1` or `::2`, and for a subscript also `3` or `...`.
 v1::Slice parse_slice(const std::string& text);
 v1::Subscript parse_subscript(const std::string& text);
+// A position or a slice, with no step and counted from the start: the shape is not known here.
+v1::FootprintAxis parse_footprint_axis(const std::string& text);
 
 }  // namespace gridloom::cli

@@ -66,4 +66,19 @@ std::string explanation_text(const v1::Explanation& explanation) {
                      table(rows));
 }
 
+std::string location_text(const v1::Reply& reply) {
+  std::vector<Row> rows = {{"WORKER", "SIZE", "BOX"}};
+  for (const v1::Shard& shard : reply.shards()) {
+    std::vector<std::string> slices(shard.low_size());
+    for (int axis = 0; axis < shard.low_size(); ++axis) {
+      slices[axis] = fmt::format("{}:{}", shard.low(axis), shard.high(axis));
+    }
+    rows.push_back({fmt::to_string(shard.worker()), size_text(shard.bytes()),
+                    fmt::format("[{}]", fmt::join(slices, ", "))});
+  }
+  const v1::ArrayInfo& array = reply.array();
+  return fmt::format("{}: {} of shape ({})\n{}", array.array(), array.dtype(),
+                     fmt::join(array.shape(), ", "), table(rows));
+}
+
 }  // namespace gridloom::cli

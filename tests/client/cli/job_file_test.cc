@@ -58,6 +58,22 @@ TEST_F(JobFile, ReadsArgumentsInTheShortAndTheLongForm) {
                   "number { complex { real: 1 imag: 2 } }");
 }
 
+TEST_F(JobFile, ReadsFootprints) {
+  expect_argument("{array: a, index: at}", "footprint { array: 'a' index: 'at' }");
+  expect_argument("{array: a, box: [3, :, 2:, 2:5, :0, {follows: 0, low: -1, scale: 2}]}",
+                  "footprint { array: 'a' box { low: 3 high: 3 } box {} box { low: 2 } "
+                  "box { low: 2 high: 4 } box { high: -1 } box { follows: 0 low: -1 scale: 2 } }");
+}
+
+TEST_F(JobFile, TellsAnEmptyListOfAxesFromNone) {
+  expect_step("call: {axes: []}", "call { no_axes: true }");
+  expect_step("call: {axes: 0}", "call { axes: 0 }");
+  for (const std::string placement : {"replicated", "{split: []}"}) {
+    expect_step("zeros: {placement: " + placement + "}",
+                "zeros { placement { replicated: true } }");
+  }
+}
+
 TEST_F(JobFile, ReadsNumbersAndNamesAsTheirAuthorsMeant) {
   for (const std::string name : {"y", "n", "no", "on", "inf", "e3", "_1"}) {
     expect_argument(name, "array: '" + name + "'");
@@ -148,6 +164,15 @@ TEST_F(JobFile, NamesTheLineAndCauseOfAMistake) {
       {"- view: {index: [1:2:3:4]}", "is not a slice"},
       {"- kernel: {name: f, fast_math: maybe}", "'maybe' is neither true nor false"},
       {"- kernel: {name: f}", "needs a 'file' or a 'source'"},
+      {"- function: {name: f}", "'f' needs a 'file' or a 'source'"},
+      {"- launch: {args: {array: a, box: -1:2}}", "'-1:2' is negative"},
+      {"- launch: {args: {array: a, box: ':-1'}}", "':-1' is negative"},
+      {"- launch: {args: {array: a, box: '::2'}}", "'::2' has a step"},
+      {"- launch: {args: {array: a, box: i}}", "'i' is not an axis of a footprint"},
+      {"- launch: {args: {array: a, follows: 0}}", "'box' or 'index' for a footprint"},
+      {"- zeros: {array: b, like: a}", "give its 'shape'"},
+      {"- zeros: {placement: rows}", "split, weights, replicated"},
+      {"- save: {array: a, path: a.npy, placement: replicated}", "only `load`"},
       {"- load: {array: a}", "needs a 'path'"},
       {"- read: caf\xE9", "UTF-8"},
       {"- read: {a]", "not valid YAML"},

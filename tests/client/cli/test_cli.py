@@ -158,6 +158,107 @@ def test_json_holds_complex_and_non_finite_numbers(served):
     assert read["value"] == [{"real": 0.1, "imag": "inf"}]
 
 
+def values_of(cli, job):
+    reads = cli.json("run", job, "-n", 3, "--device", "cpu")["reads"]
+    return {read["array"]: read["value"] for read in reads}
+
+
+ALGORITHMS = """
+functions:
+  - {name: nearer, file: nearer.cc}
+  - {name: half, source: "double half(int a, double k) { return a * k; }"}
+steps:
+  - load: {array: x, path: x.npy, placement: {split: 0, weights: [1, 0, 2]}}
+  - call: {array: sorted, function: sort, args: x, axes: -1, op: nearer, descending: true}
+  - call: {array: halves, function: transform, op: half, args: [x, 0.5]}
+  - call: {array: sums, function: sum, args: x, axes: 0, keepdims: true, dtype: float64}
+  - call: {array: same, function: max, args: x, axes: []}
+  - call: {array: before, function: scan, args: [x, 7], op: plus, exclusive: true}
+  - call: {array: edges, function: iota, args: [-9, 6], shape: 4}
+  - call: {array: counts, function: histogram, args: [x, edges]}
+  - read: sorted
+  - read: halves
+  - read: sums
+  - read: same
+  - read: before
+  - read: counts
+"""
+
+
+def test_a_job_calls_algorithms_with_functions_from_beside_it(cli):
+    x = np.random.default_rng(0).integers(-9, 10, (6, 11), dtype=np.int32)
+    np.save(cli.folder / "x.npy", x)
+    (cli.folder / "nearer.cc").write_text("bool nearer(int a, int b) { return a * a < b * b; }")
+    assert values_of(cli, cli.job(ALGORITHMS)) == {
+        "sorted": [sorted(row, key=abs, reverse=True) for row in x.tolist()],
+        "halves": (x / 2).tolist(),
+        "sums": x.sum(0, keepdims=True).tolist(),
+        "same": x.tolist(),
+        "before": (7 + x.cumsum() - x.ravel()).tolist(),
+        "counts": np.histogram(x, [-9, -3, 3, 9])[0].tolist(),
+    }
+    (cli.folder / "nearer.cc").write_text("\nbool nearer(int a, int b) { return oops; }")
+    assert "nearer.cc:2" in cli("run", "job.yaml", "-n", 3, "--device", "cpu", code=4)[1]
+
+
+PARAMETERS = """
+kernels:
+  - name: mix
+    source: |
+      void mix(Group<2> g, Shared<int64_t> first, Whole<int64_t, 2> near, Whole<int64_t, 2> part,
+               Whole<int64_t, 1> listed, int64_t at, Out<int64_t> y) {
+        g.for_each([&](Index<2> i) { if (g.local() == 0) first[0] = near(i[0], i[1] / 2); });
+        g.for_each([&](Index<2>) { y = first[0] + part(2, 4) * listed(at); });
+      }
+steps:
+  - call: {array: line, function: iota, args: [29, -1], shape: 30}
+  - call: {array: x, function: reshape, args: line, shape: [5, 6]}
+  - zeros: {array: y, dtype: int64, shape: [5, 6], like: x}
+  - launch:
+      kernel: mix
+      args:
+        - [2, 4]
+        - 1
+        - {array: x, box: [{follows: 0}, {follows: 1, divisor: 2}]}
+        - {array: x, box: [2, 3:5]}
+        - {array: line, index: x}
+        - x
+        - y
+  - read: y
+"""
+
+
+def test_a_job_gives_block_shapes_and_footprints(cli):
+    x = np.arange(29, -1, -1).reshape(5, 6)
+    i, j = np.indices(x.shape)
+    expected = x[i // 2 * 2, j // 4 * 2] + x[2, 4] * x.ravel()[x]
+    assert values_of(cli, cli.job(PARAMETERS)) == {"y": expected.tolist()}
+    error = cli("run", cli.job(PARAMETERS.replace("3:5", "3:4")), code=5)[1]
+    assert re.search(r"job.yaml:14.*footprint", error)
+
+
+PLACED = """
+steps:
+  - zeros: {array: x, shape: [4, 256], dtype: int32, placement: {split: 0, weights: [1, 3]}}
+  - locate: x
+  - call: {array: y, function: copy, args: x, placement: replicated}
+  - locate: y
+"""
+
+
+def test_locate_shows_each_workers_box(served):
+    assert served("submit", served.job(PLACED))[0].splitlines()[:4] == [
+        "x: int32 of shape (4, 256)",
+        "WORKER  SIZE     BOX",
+        "0       1.0 KiB  [0:1, 0:256]",
+        "1       3.0 KiB  [1:4, 0:256]",
+    ]
+    x, y = served.json("submit", "job.yaml")["locations"]
+    assert x["shards"][1] == {"worker": 1, "low": [1, 0], "high": [4, 256], "bytes": 3072}
+    assert (y["array"], y["dtype"], y["shape"]) == ("y", "int32", [4, 256])
+    assert [shard["bytes"] for shard in y["shards"]] == [4096, 4096]
+
+
 LAUNCH = """kernels:
   - name: f
     source: |
@@ -175,12 +276,14 @@ steps:
     [
         ("steps:\n  - raed: x", 3, "invalid", "job.yaml:2"),
         (LAUNCH.format("x(0)", "[x]"), 3, "invalid", "job.yaml:9"),
+        (PLACED.replace("[1, 3]", "[1, 2, 3]"), 3, "invalid", "job.yaml:3"),
+        (PLACED.replace("locate: y", "locate: z"), 3, "invalid", "job.yaml:6"),
         (LAUNCH.format("z", "[x, x]"), 4, "compile", "job.yaml:5"),
         (LAUNCH.format("x(2)", "[x, x]"), 5, "kernel", "job.yaml:9"),
         ("steps: {load: {array: x, path: absent.npy}}", 6, "file", "absent.npy"),
         ("steps: {zeros: {array: x, shape: 1e15}}", 7, "out_of_memory", "job.yaml:1"),
     ],
-    ids=["key", "arguments", "compile", "kernel", "file", "memory"],
+    ids=["key", "arguments", "weights", "locate", "compile", "kernel", "file", "memory"],
 )
 def test_each_kind_of_failure_has_its_exit_code_and_place(served, text, code, kind, place):
     out, err = served("submit", served.job(text), "--json", code=code)
