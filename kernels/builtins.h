@@ -85,7 +85,8 @@ void take(Index<N> i, Whole<T, M> array, I index, Out<T> y) {
 // As numpy.linspace makes them. A range of one value is widened.
 template <class T>
 void histogram_edges(Index<1> i, Out<T> edge, double least, double greatest) {
-  assert(isfinite(least) && isfinite(greatest) && least <= greatest);
+  if (!isfinite(least) || !isfinite(greatest) || least > greatest)
+    fail_assertion("a histogram's range must be finite, and must not fall", 0);
   const double widening = least == greatest ? 0.5 : 0, low = least - widening,
                high = greatest + widening;
   const long bins = i.extent(0) - 1;
@@ -94,7 +95,7 @@ void histogram_edges(Index<1> i, Out<T> edge, double least, double greatest) {
 
 template <class T>
 void check_edges(T low, T high) {
-  assert(low <= high && "a histogram's edges must rise");
+  if (!(low <= high)) fail_assertion("a histogram's edges must rise", 0);
 }
 
 // The last bin includes its upper edge. Even bins are found by the first guess, or beside it.

@@ -106,7 +106,14 @@ struct Reducing {
       const Int end = job.along.axes == 1 ? own.end : lesser(own.end, i - i % run + run);
       Int offset = own.first.from + job.along.at(i).from;
       const auto take = [&]<int N>(Number<N>, Int count, Int stride) {
-        add<N>(total, count, [&](int n) { return term(job, offset + n * stride, i + n); });
+        const auto term_at = [&](int n) { return term(job, offset + n * stride, i + n); };
+        int matters = 1;
+        // Few batches hold a new extreme, and ruling that out is quick.
+        if constexpr (N >= 32 && requires { Rule::may_change(total, term_at(0)); }) {
+          matters = i == own.begin;
+          for (int n = 0; n < N; ++n) matters |= Rule::may_change(total, term_at(n));
+        }
+        if (matters) add<N>(total, count, term_at);
         i += count;
         offset += count * step;
       };

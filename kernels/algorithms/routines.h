@@ -27,12 +27,19 @@ struct Absorbing {
   }
 };
 
+// That a GPU's multiprocessor must have the registers for, or 0 to leave it to the compiler.
+template <class Routine>
+inline constexpr int least_blocks = 0;
+template <class Input, class T, class Op>
+inline constexpr int least_blocks<Scanning<Input, T, Op>> = sizeof(T) <= 8 ? 4 : 0;
+
 }  // namespace gridloom::builtin
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #ifdef __CUDACC_RTC__
 #define GRIDLOOM_ROUTINE_ENTRY(name, Routine)                                                      \
-  GRIDLOOM_EXPORT void __launch_bounds__(gridloom::abi::threads_per_block)                         \
+  GRIDLOOM_EXPORT void __launch_bounds__(gridloom::abi::threads_per_block,                         \
+                                         gridloom::builtin::least_blocks<Routine>)                 \
       name(const __grid_constant__ gridloom::abi::Arguments<gridloom::abi::routine_words> given) { \
     gridloom::enter(given.header);                                                                 \
     Routine::run(given.header, given.words);                                                       \

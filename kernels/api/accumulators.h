@@ -42,8 +42,18 @@ class Folded {
   T value_ = neutral();
 };
 
+template <class T>
+struct Adding {
+  static GRIDLOOM_INLINE T identity() { return T{}; }
+  GRIDLOOM_INLINE T operator()(T a, T b) const { return a + b; }
+};
+
 template <Floating T>
+#ifdef GRIDLOOM_PROBE
+using RealSum = Folded<T, Adding<T>>;  // the real ones have loops, which are known to end
+#else
 using RealSum = typename Choose<same<T, float>, ExactSum, BinnedSum>::type;
+#endif
 
 template <Floating T>
 class ComplexSum {
@@ -68,12 +78,6 @@ class ComplexSum {
 
  private:
   RealSum<T> real_, imag_;
-};
-
-template <class T>
-struct Adding {
-  static GRIDLOOM_INLINE T identity() { return T{}; }
-  GRIDLOOM_INLINE T operator()(T a, T b) const { return a + b; }
 };
 
 template <class T>

@@ -3,9 +3,9 @@
 // A cell of zero bytes is empty. It offers:
 //   survey(x, order, sharing)   if `surveys`: sees every update before any is added
 //   add(x, order, sharing)      `order` ranks the update among all of the launch
-//   merge(other, sharing)       takes another cell; with other threads, only one that has seen no
-//   more emptied()                   keeps only what the survey has found settle(element) applies
-//   what it holds
+//   merge(other, sharing)       takes another cell; among threads, only one that has seen no more
+//   emptied()                   keeps only what the survey has found
+//   settle(element)             applies what it holds
 #pragma once
 
 #include "kernels/api/accumulators.h"

@@ -14,13 +14,14 @@ struct Row {
   Int stride, length;
   bool is_packed;  // it is made of whole, aligned packs of 16 bytes
   Caller caller;
+  mutable RowReader<Element> reader{};
 
   GRIDLOOM_INLINE long size() const { return length; }
   GRIDLOOM_INLINE decltype(auto) operator[](Int j) const {
     check_index<1>(caller, {{j}}, {{length}});
     T& element = *reinterpret_cast<T*>(first + j * stride);
-    if constexpr (same<T, const Element> && Real<Element>) {
-      return is_packed ? read_in_pack<Element>(first, j) : Element(element);
+    if constexpr (same<T, const Element> && Real<Element> && sizeof(T) >= 4) {
+      return is_packed ? reader.read(first, j, length) : Element(element);
     } else {
       return element;
     }

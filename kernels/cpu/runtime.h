@@ -32,9 +32,9 @@ __attribute__((noinline, cold)) inline abi::Fault* claim_fault(abi::FaultKind ki
 GRIDLOOM_INLINE char* in_main_memory(Word address) { return reinterpret_cast<char*>(address); }
 
 template <class T>
-GRIDLOOM_INLINE T read_in_pack(const char* row, Int j) {
-  return reinterpret_cast<const T*>(row)[j];
-}
+struct RowReader {
+  GRIDLOOM_INLINE T read(const char* row, Int j, Int) { return reinterpret_cast<const T*>(row)[j]; }
+};
 
 template <class T>
 GRIDLOOM_INLINE T read_only(const T* address) {

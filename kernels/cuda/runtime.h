@@ -12,6 +12,7 @@ namespace gridloom {
 static __shared__ abi::Fault* running_fault;
 static __shared__ Word running_tag;
 static __shared__ bool running_silent;
+static __shared__ bool has_lost_a_thread;  // which a barrier must not wait for
 
 // Every thread stores the same values before it reads any, so no barrier is needed.
 GRIDLOOM_INLINE void enter(const abi::Header& header) {
@@ -41,7 +42,8 @@ __noinline__ inline abi::Fault* claim_fault(abi::FaultKind kind) {
 
 // Ends this thread alone. A trap would ruin the context for every client.
 [[noreturn]] GRIDLOOM_INLINE void abandon() {
-  asm volatile("exit;");
+  has_lost_a_thread = true;
+  asm volatile("exit;" : : : "memory");
   __builtin_unreachable();
 }
 
@@ -51,20 +53,45 @@ GRIDLOOM_INLINE char* in_main_memory(Word address) {
   return pointer;
 }
 
-// Threads' rows lie far apart, so an access costs the same whatever its width. In an unrolled loop,
-// the elements of a pack share one.
+// Reads a row that is made of aligned packs of 16 bytes. Threads' rows lie far apart, so an access
+// costs the same whatever its width, and a row does not stay in the cache. So this keeps 64 bytes.
 template <class T>
-GRIDLOOM_INLINE T read_in_pack(const char* row, Int j) {
-  if constexpr (sizeof(T) < 4) {
-    return reinterpret_cast<const T*>(row)[j];
-  } else {
-    constexpr int count = 16 / sizeof(T);
-    const int4 pack = __ldg(reinterpret_cast<const int4*>(row + (j & -count) * sizeof(T)));
-    const int2 half = j & count / 2 ? int2{pack.z, pack.w} : int2{pack.x, pack.y};
-    const int2 own = count == 4 && j & 1 ? int2{half.y} : half;
-    return from_bytes<T>(&own);
+struct RowReader {
+  Int first = -1;
+  int words[16];
+
+  GRIDLOOM_INLINE T read(const char* row, Int j, Int length) {
+    constexpr int per_pack = 16 / sizeof(T), held = 4 * per_pack;
+    const Int earlier = first;
+    first = j & -held;
+    if (first != earlier) {
+      // The assembler puts a load off until its first use, so here is one. It cannot know this is
+      // 0.
+      int nothing = int(Word(row) >> 63);
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const Int at = first + (first + i * per_pack < length ? i * per_pack : 0);
+        const int4 pack = __ldcs(reinterpret_cast<const int4*>(row + at * sizeof(T)));
+        memcpy(words + 4 * i, &pack, 16);
+        nothing &= pack.x & pack.y & pack.z & pack.w;
+      }
+      words[0] |= nothing;
+    }
+    // Registers cannot be indexed, so each bit of j chooses between halves.
+    constexpr int width = sizeof(T) / 4;
+    int kept[16];
+    memcpy(kept, words, sizeof kept);
+    each<width == 1 ? 4 : 3>([&]<int Level>(Number<Level>) {
+      constexpr int half = 8 >> Level;
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < half; ++i) {
+        const int low = kept[i], high = kept[half + i];
+        kept[i] = j & half / width ? high : low;
+      }
+    });
+    return from_bytes<T>(kept);
   }
-}
+};
 
 // Tells the compiler that no store of this pass changes the value, so loads can move up.
 template <class T>
@@ -79,23 +106,40 @@ GRIDLOOM_INLINE T read_only(const T* address) {
 extern __shared__ __align__(16) char dynamic_shared[];
 GRIDLOOM_INLINE char* shared_memory() { return dynamic_shared; }
 
-// Threads may come to it from different places. Returns whether all of them are done.
-GRIDLOOM_INLINE bool barrier(bool is_done = false) {
-  int are_done;
-  asm volatile(
-      "{ .reg .pred p; setp.ne.s32 p, %1, 0; barrier.red.and.pred p, 1, p; selp.s32 %0, 1, 0, p; }"
-      : "=r"(are_done)
-      : "r"(int(is_done))
-      : "memory");
-  return are_done != 0;
-}
-
-// ---- For Scatter ----
-
 template <class T>
 GRIDLOOM_INLINE T peek(const T* place) {
   return *static_cast<const volatile T*>(place);
 }
+
+// A group's barrier. The usual one hangs if a warp's lanes take different paths, and no thread can
+// leave it.
+static __shared__ Word barrier_state;
+GRIDLOOM_INLINE unsigned barrier_address() { return __cvta_generic_to_shared(&barrier_state); }
+
+#if __CUDA_ARCH__ >= 900
+#define GRIDLOOM_AWAIT "mbarrier.try_wait"
+#else
+#define GRIDLOOM_AWAIT "mbarrier.test_wait"
+#endif
+GRIDLOOM_INLINE void barrier() {
+  Word token;
+  asm volatile("mbarrier.arrive.shared.b64 %0, [%1];"
+               : "=l"(token)
+               : "r"(barrier_address())
+               : "memory");
+  for (;;) {
+    int is_over;
+    asm volatile("{ .reg .pred p; " GRIDLOOM_AWAIT
+                 ".shared.b64 p, [%1], %2; selp.s32 %0, 1, 0, p; }"
+                 : "=r"(is_over)
+                 : "r"(barrier_address()), "l"(token)
+                 : "memory");
+    if (is_over) return;
+    if (peek(&has_lost_a_thread)) abandon();
+  }
+}
+
+// ---- For Scatter ----
 GRIDLOOM_INLINE void fence(Sharing) { __threadfence(); }
 
 // These two return what the place has held.

@@ -78,7 +78,22 @@ struct Scanned {
   }
 };
 
-// The partials hold a counter, and then two slots for each tile.
+// Blocks spend long waiting for each other, and memory would stand idle meanwhile. So each has the
+// cache fetch a tile that a later one will read.
+GRIDLOOM_INLINE void prefetch_later_tile(const abi::Scan& job, int tile_bytes, int size) {
+#if __CUDA_ARCH__ >= 900
+  const unsigned later = blockIdx.x + 128, line = later / unsigned(job.parts);
+  if (threadIdx.x % 32 != 0 || later >= gridDim.x) return;
+  const int share = tile_bytes / (abi::threads_per_block / 32);
+  const Int start = Int{later - line * unsigned(job.parts)} * tile_bytes + threadIdx.x / 32 * share;
+  const int bytes = int(lesser<Int>(job.along.count[0] * size - start, share)) & -16;
+  const Word address = (job.from + job.across.at(line).from + start) & ~Word{15};
+  if (bytes > 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(address), "r"(bytes));
+#endif
+}
+
+// The partials hold two slots for each tile.
 template <class Input, class T, class Op>
 GRIDLOOM_INLINE void scan_tile(const abi::Scan& job) {
   using Scan = Scanned<T, Op>;
@@ -86,21 +101,21 @@ GRIDLOOM_INLINE void scan_tile(const abi::Scan& job) {
   constexpr int pack = lesser(items, 4), rounds = items / pack;
   const T identity = Folded<T, Op>::neutral();
 
-  // Tiles are taken in order, so that those that a block waits for have started.
-  __shared__ unsigned ticket;
-  if (threadIdx.x == 0) ticket = atomicAdd(reinterpret_cast<unsigned*>(job.partials), 1U);
-  __syncthreads();
-  const unsigned line = ticket / unsigned(job.parts), tile = ticket - line * unsigned(job.parts);
+  // Blocks start in order, so those that a block waits for have started.
+  const unsigned line = blockIdx.x / unsigned(job.parts),
+                 tile = blockIdx.x - line * unsigned(job.parts);
   const abi::Walk::Offsets offsets = job.across.at(line);
   const Int first =
       Int{tile} * team * items + threadIdx.x / 32 * 32 * items + threadIdx.x % 32 * pack;
   const int left = int(lesser<Int>(job.along.count[0] - first, 32 * items));
-  const Input* const from = reinterpret_cast<const Input*>(job.from + offsets.from) + first;
-  T* const to = reinterpret_cast<T*>(job.to + offsets.to) + first;
+  const Input* const from =
+      reinterpret_cast<const Input*>(in_main_memory(job.from + offsets.from)) + first;
+  T* const to = reinterpret_cast<T*>(in_main_memory(job.to + offsets.to)) + first;
   const bool is_packed = left > (rounds - 1) * 32 * pack + pack &&
                          Word(from) % alignof(Pack<Input, pack>) == 0 &&
                          Word(to) % alignof(Pack<T, pack>) == 0;
 
+  prefetch_later_tile(job, team * items * sizeof(Input), sizeof(Input));
   Pack<Input, pack> loaded[rounds];
   GRIDLOOM_UNROLL
   for (int round = 0; round < rounds; ++round) {
@@ -132,7 +147,7 @@ GRIDLOOM_INLINE void scan_tile(const abi::Scan& job) {
   }
   const Scan in_tile = Scan::template over_block<0>(of_warp);
 
-  Slot<T>* const sums = reinterpret_cast<Slot<T>*>(job.partials + 8) + Int{line} * 2 * job.parts;
+  Slot<T>* const sums = reinterpret_cast<Slot<T>*>(job.partials) + Int{line} * 2 * job.parts;
   Slot<T>* const ends = sums + job.parts;
   const unsigned place = tile % team;
   if (threadIdx.x == 0) sums[tile].publish(in_tile.all);

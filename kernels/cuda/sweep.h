@@ -175,8 +175,10 @@ struct Sweep {
 
 }  // namespace gridloom
 
+// Told that one block is enough, the assembler spends registers on keeping many loads in flight.
 #define GRIDLOOM_ENTRIES(name, Pass)                                       \
-  GRIDLOOM_EXPORT void __launch_bounds__(gridloom::abi::threads_per_block) \
+  GRIDLOOM_EXPORT void __launch_bounds__(gridloom::abi::threads_per_block, \
+                                         Pass::is_irregular ? 1 : 0)       \
       name(const __grid_constant__ Pass::Arguments given) {                \
     gridloom::Sweep<Pass>::run(given);                                     \
   }                                                                        \

@@ -74,6 +74,7 @@ struct Passive {
   static constexpr bool is_element = false;
   static constexpr bool is_window = false;
   static constexpr bool scatters = false;
+  static constexpr bool is_whole = false;
   static constexpr int radius(int) { return 0; }
   static GRIDLOOM_INLINE void load(auto&, const auto&) {}
   static GRIDLOOM_INLINE void store(auto&, const auto&) {}

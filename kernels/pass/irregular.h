@@ -55,6 +55,7 @@ struct Rows : Indexed<T, N, Word0, Shape> {
 template <class T, int N, int Word0, abi::IndexedShape Shape, class List>
 struct Anywhere : Indexed<T, N, Word0, Shape> {
   using Held = Int;
+  static constexpr bool is_whole = true;
 
   static GRIDLOOM_INLINE void load(Int& last_entry, const auto&) { last_entry = -1; }
 

@@ -32,6 +32,7 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   static constexpr int partial_size = PartialSize;
   static constexpr bool has_windows = (Fields::is_window || ...);
   static constexpr bool scatters = (Fields::scatters || ...);
+  static constexpr bool is_irregular = scatters || (Fields::is_whole || ...);
   template <int Depth>
   static constexpr int axis_at = Shape.order[Depth];
   template <int Axis>
@@ -120,19 +121,25 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
                             get<F>(totals), point, call, parameter);
   }
 
-  template <auto Kernel, int... F, class Point>
-  static GRIDLOOM_INLINE void invoke(Call<Kernel, F...>, int call, Registers& held, Totals& totals,
-                                     const Point& point) {
+  template <auto Kernel, int... F>
+  static GRIDLOOM_INLINE void invoke(Call<Kernel, F...> what, int call, Registers& held,
+                                     Totals& totals, const auto& point) {
+    invoke(what, decltype(parameters_of(Kernel)){}, UpTo<sizeof...(F)>{}, call, held, totals,
+           point);
+  }
+
+  // Not a lambda: NVRTC 12.4 does not expand a lambda's packs in step with its function's.
+  template <auto Kernel, int... F, class... P, int... I>
+  static GRIDLOOM_INLINE void invoke(Call<Kernel, F...>, List<P...>, Sequence<I...>, int call,
+                                     Registers& held, Totals& totals, const auto& point) {
     // One element may go to a parameter that reads it and to one that writes it.
     Registers before = held;
-    [&]<class... P, int... I>(List<P...>, Sequence<I...>) {
-      // Without a reference to take them, large parameters are built in place and never copied.
-      if constexpr (((same<P, Bare<P>&> && !FieldAt<F>::is_element) || ...)) {
-        Kernel(lvalue(argument<P, F>(before, held, totals, point, call, I))...);
-      } else {
-        Kernel(argument<P, F>(before, held, totals, point, call, I)...);
-      }
-    }(decltype(parameters_of(Kernel)){}, UpTo<sizeof...(F)>{});
+    // Without a reference to take them, large parameters are built in place and never copied.
+    if constexpr (((same<P, Bare<P>&> && !FieldAt<F>::is_element) || ...)) {
+      Kernel(lvalue(argument<P, F>(before, held, totals, point, call, I))...);
+    } else {
+      Kernel(argument<P, F>(before, held, totals, point, call, I)...);
+    }
   }
 };
 

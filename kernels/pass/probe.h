@@ -93,21 +93,8 @@ struct Probe<I, Random> {
   GRIDLOOM_INLINE void finish(bool) {}
 };
 
-// A sum's own code is known to be harmless.
 template <int I, class T, class Total>
 struct Probe<I, Accumulator<T, Total>> {
-  Term<T> term{zero<T>(), false};
-  Total total = unknown<Total>();
-  GRIDLOOM_INLINE Accumulator<T, Total> argument() { return {&term, &total}; }
-  GRIDLOOM_INLINE void finish(bool) {
-    keep(term.value);
-    keep(total);
-  }
-};
-
-template <int I, class T, class Op>
-struct Probe<I, Accumulator<T, Folded<T, Op>>> {
-  using Total = Folded<T, Op>;
   Term<T> term{unknown<T>(), true};
   Total total = unknown<Total>();
   GRIDLOOM_INLINE Accumulator<T, Total> argument() { return {&term, &total}; }

@@ -17,6 +17,10 @@ std::string cause(const abi::Fault& fault, int axes, const Kernel& kernel) {
                          kernel.describe(fault.parameter), tuple(fault.index), tuple(fault.point),
                          tuple(kernel.parameters.at(fault.parameter).radius.begin()));
     case abi::FaultKind::index:
+      if (kernel.source.text.empty()) {
+        return fmt::format("{} got the index {}, which is outside the shape {}", name,
+                           tuple(fault.index, fault.axes), tuple(fault.extent, fault.axes));
+      }
       return fmt::format("{} was used at index {} from the point {}, outside its shape of {}",
                          kernel.describe(fault.parameter), tuple(fault.index, fault.axes),
                          tuple(fault.point), tuple(fault.extent, fault.axes));
@@ -29,7 +33,7 @@ std::string cause(const abi::Fault& fault, int axes, const Kernel& kernel) {
                          kernel.describe(fault.parameter), fault.index[0], tuple(fault.point),
                          fault.axes);
     case abi::FaultKind::assertion:
-      if (kernel.source.text.empty()) return fmt::format("{} needs {}", name, fault.text);
+      if (kernel.source.text.empty()) return fault.text;
       return fmt::format("kernel '{}' failed assert({}) at {}", name, fault.text,
                          kernel.source.place(fault.line));
     case abi::FaultKind::division:

@@ -30,6 +30,8 @@ const std::string& id_of(const v1::Kernel& kernel) {
 }
 
 void locate(Session& session, const std::string& name, v1::Reply& reply) {
+  if (session.builder().in_loop())
+    refuse(ErrorKind::invalid, "a loop's body cannot locate an array");
   const Array& array = session.builder().array(name);
   describe(name, array, reply);
   for (int worker = 0; worker < session.workers(); ++worker) {
@@ -117,7 +119,7 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     }
     case v1::Step::kCall: {
       const v1::Call& call = step.call();
-      const bool made = builder.call(call.array(), from_wire(call, builder));
+      const bool made = builder.call(call.array(), from_wire(call, builder), step.origin());
       return made ? &call.array() : nullptr;
     }
     case v1::Step::kLoop: apply_loop(session, step.loop(), send); break;

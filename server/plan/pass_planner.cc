@@ -270,8 +270,8 @@ class PassPlanner {
       if (form.kind == FieldKind::window || form.start == abi::Start::load) bytes += size;
       widest = std::max(widest, size);
     }
-    // Enough loads in flight to fill the memory bus. A reduction has fewer threads to do that with.
-    const int bytes_per_thread = form_.partial_size > 0 ? 128 : stencil ? 16 : 32;
+    // Enough loads in flight to fill the memory bus. Blocks that stay are fewer, and wait more.
+    const int bytes_per_thread = form_.has_lanes() ? 128 : stencil ? 16 : 32;
     const int most = std::min<int>(stencil ? 4 : 16, std::max<int>(32 / form_.calls.size(), 1));
     form_.unroll =
         std::bit_floor<unsigned>(std::clamp(bytes_per_thread / std::max(bytes, 4), 1, most));

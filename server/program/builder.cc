@@ -72,6 +72,8 @@ KernelSource Builder::function(const std::string& id) const {
 void Builder::create(const std::string& name, const ElementType& type, const Dims& shape,
                      bool zeroed, const Wish& wish) {
   check_new(name);
+  if (!wish.like.empty() && (wish.placement.axes || !wish.placement.weights.empty()))
+    refuse(ErrorKind::invalid, "an array cannot have both a placement and `like`");
   const Array array = wish.like.empty()
                           ? workshop_.reserve(type, shape, wish.placement)
                           : workshop_.reserve_like(this->array(wish.like), type, shape);
@@ -98,9 +100,14 @@ bool Builder::launch(const std::string& kernel, std::span<const Argument> argume
   return !found->second->has(abi::Role::group);
 }
 
-bool Builder::call(const std::string& name, const Call& call) {
+bool Builder::call(const std::string& name, const Call& call, const std::string& origin) {
   if (call.function != "fill") check_new(name);
-  const std::optional<Array> result = append_call(call, workshop_, destination());
+  Steps steps;
+  const std::optional<Array> result = append_call(call, workshop_, steps);
+  for (Step& step : steps) {
+    if (auto* launch = std::get_if<Launch>(&step)) launch->origin = origin;
+    destination().push_back(std::move(step));
+  }
   if (result) bind(name, leased(*result));
   return result.has_value();
 }

@@ -43,7 +43,7 @@ class Builder {
   bool launch(const std::string& kernel, std::span<const Argument> arguments, const Over& over,
               const std::string& origin);
   // Returns whether the function made an array.
-  bool call(const std::string& name, const Call& call);
+  bool call(const std::string& name, const Call& call, const std::string& origin = {});
   void forget(const std::string& name);
 
   // The whole buffers that lie as they would by default on `target`.

@@ -21,6 +21,8 @@ def test_float32_functions_that_a_gpu_replaces_are_accurate(name, exact):
         got, expected = np.asarray(array), exact(x.astype(float))
     rounded = expected.astype(np.float32)
     ordinary = np.isfinite(expected) & (expected != 0)
-    assert_same(got[~ordinary], rounded[~ordinary])
+    is_nan = np.isnan(expected)
+    assert_same(np.isnan(got), is_nan)
+    assert_same(got[~ordinary & ~is_nan], rounded[~ordinary & ~is_nan])
     errors = abs(got[ordinary] - expected[ordinary]) / np.spacing(abs(rounded[ordinary]))
     assert errors.max() <= 2.5

@@ -14,7 +14,7 @@ from . import _values
 from ._array import Array, checked
 from ._calls import Axes, Function, call
 from ._errors import InvalidRequest
-from ._functions import asarray
+from ._functions import beside
 
 Operator = Function | str
 
@@ -123,15 +123,14 @@ def histogram(
 ) -> tuple[Array, Array]:
     """The counts and the edges, as NumPy gives them. `bins` is their number, or their edges."""
     if np.ndim(bins) > 0:
-        edges = asarray(bins)
+        edges = beside(x, bins)
     elif operator.index(bins) < 1:
         raise InvalidRequest(f"a histogram needs at least 1 bin, not {bins}")
     else:
         ends = range or ((min(x), max(x)) if checked(x).size else (0, 1))
         dtype = np.float32 if checked(x).dtype == np.float32 else np.float64
-        edges = call(
-            "histogram_edges", *ends, shape=_values.extents(operator.index(bins) + 1), dtype=dtype
-        )
+        shape = _values.extents(operator.index(bins) + 1)
+        edges = call("histogram_edges", *ends, near=x, shape=shape, dtype=dtype)
     return call("histogram", checked(x), edges, weights), edges
 
 
@@ -145,7 +144,7 @@ def bincount(
 
 
 def take(x: Array, indices: Any, /, axis: int | None = None) -> Array:
-    return call("take", checked(x), asarray(indices), axis=axis)
+    return call("take", checked(x), beside(x, indices), axis=axis)
 
 
 def sort(

@@ -29,11 +29,15 @@ def call(
     op: Function | str | None = None,
     axis: Axes = None,
     dtype: DTypeLike | None = None,
+    near: Array | None = None,
     **options: Any,
 ) -> Array:
-    """Arguments that are None are left out. `options` are fields of the wire API's Call."""
+    """Arguments that are None are left out. `options` are fields of the wire API's Call.
+
+    If no argument is an array, `near` gives the connection.
+    """
     given = [argument for argument in args if argument is not None]
-    connection = connection_of(given)
+    connection = connection_of([*given, near])
     request = wire.Call(function=function, **options)
     if axis is not None:
         request.axes.extend(_values.extents(axis))

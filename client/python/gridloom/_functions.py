@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from . import _values
-from ._array import Array, checked
+from ._array import Array, checked, connection_of
 from ._calls import call
 from ._connection import Connection, current
 from ._errors import InvalidRequest
@@ -33,9 +33,16 @@ def asarray(
         return call(
             "copy", obj, dtype=dtype if converts else None, placement=_placement(**placement)
         )
-    source = np.asarray(obj, dtype)
+    return uploaded(current(), np.asarray(obj, dtype), **placement)
+
+
+def beside(array: Array, obj: Any) -> Array:
+    """`obj` as an array on the connection that `array` has."""
+    return obj if isinstance(obj, Array) else uploaded(connection_of([array]), np.asarray(obj))
+
+
+def uploaded(connection: Connection, source: NDArray[Any], **placement: Any) -> Array:
     native = source.dtype.newbyteorder("=")
-    connection = current()
     result = Array(connection)._describe(native, source.shape)
     upload = wire.Upload(
         array=result._name,

@@ -84,7 +84,7 @@ def tune(
     warps: int = 0,
     rebalance: bool = False,
 ) -> None:
-    """Overrides how later launches are fused. None of it changes a result; `tune()` resets all.
+    """Overrides how later launches are fused, which changes no result. `tune()` resets all.
 
     `fusion` is auto, off or eager. `depth` is the steps of a loop per pass. The rest shapes a GPU's
     tiles. 0 leaves a number to the cost model. `rebalance` moves arrays to match measured speeds.

@@ -27,6 +27,11 @@ std::optional<int> Maker::axis_of(const Array& array) const {
 KernelSource Maker::user() const { return has_users_op() ? *call.op : KernelSource{}; }
 
 std::string Maker::function() const {
+  if (call.op && !has_users_op()) {
+    refuse(ErrorKind::invalid,
+           "there is no function '{:.40}'; {} takes a C++ function with its source", call.op->name,
+           call.function);
+  }
   if (!has_users_op())
     refuse(ErrorKind::invalid, "{} needs `op`: a C++ function with its source", call.function);
   return "F";

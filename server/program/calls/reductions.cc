@@ -102,7 +102,15 @@ Array reduce_all(Maker& maker, const Array& array, const Reduction& reduction) {
 
 Array reduce(Maker& maker, const Array& array, const Reduction& reduction) {
   const PerAxis<bool>& axes = reduction.axes;
-  if (std::count(axes.begin(), axes.end(), false) == 0) return reduce_all(maker, array, reduction);
+  // A CPU finds a position faster by a routine, which needs each worker's positions to be one run.
+  const auto is_in_runs = [&] {
+    const Dims& grid = array.layout.grid;
+    return array.is_whole() && !grid.empty() && product(grid) == grid[0];
+  };
+  if (std::count(axes.begin(), axes.end(), false) == 0 &&
+      !(reduction.needs_positions && maker.workshop.target().device == DeviceKind::cpu &&
+        is_in_runs()))
+    return reduce_all(maker, array, reduction);
 
   const KernelPtr fold = maker.builtin(fmt::format("fold<{}>", reduction.rule));
   check_type(*fold, 0, array);

@@ -1,4 +1,4 @@
-// Stable sorts. server/worker/sort.h says how a line that spans workers is sorted.
+// Stable sorts. server/worker/routines/sort.cc says how a line that spans workers is sorted.
 #include "server/program/calls/maker.h"
 
 namespace gridloomd {

@@ -68,10 +68,15 @@ void reduce(const RoutineRun& run) {
   const PerAxis<bool>& axes = run.routine().axes;
   const Strided &from = run.fields.to_read(0), &to = run.fields.to_write(1);
   const Dims results = one_per_line(to.strides, axes), none = Dims::filled(box.axes(), 0);
+  Int first_position = 0;
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    if (axes[axis])
+      first_position = first_position * run.routine().work.shape[axis] + box.low[axis];
+  }
   abi::Reduce job{
       {walk_of(box, axes, false, from.strides, results, none),
        walk_of(box, axes, true, from.strides, results, none), from.shifted(box.low).origin,
-       to.shifted(run.box_of(1).low).origin, abi::Word(box.low[run.routine().axis()])},
+       to.shifted(run.box_of(1).low).origin, abi::Word(first_position)},
       run.routine().gives_totals};
   Launcher launcher = run.launcher();
   const auto lanes_for = [&](Int length) {
@@ -123,7 +128,7 @@ void scan(const RoutineRun& run) {
   if (launcher.on_gpu() && length >= least_tiled_length &&
       job.along.stride[0].from == run.size_of(0) && job.along.stride[0].to == size) {
     job.parts = ceil_div(length, Int{abi::threads_per_block} * abi::Scan::items_per_thread(size));
-    const Int bytes = 8 + 2 * lines * job.parts * abi::Scan::slot_bytes(size);
+    const Int bytes = 2 * lines * job.parts * abi::Scan::slot_bytes(size);
     const Block slots = run.site.pool.take(bytes);
     run.site.device.zero(job.partials = slots.get(), bytes);
     return launcher.run(abi::Scan::tiles, job, lines * job.parts * abi::threads_per_block);
