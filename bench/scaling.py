@@ -31,7 +31,7 @@ def pin_ranks() -> list[int]:
 
 
 def seconds_to_iterate(runs: int = 1) -> float:
-    x = gl.full(1 << 22, 0.3)
+    x = gl.full(1 << 20, 0.3)
     for _ in range(runs + 1):
         start = time.perf_counter()
         gl.repeat(8, lambda: iterate(x))

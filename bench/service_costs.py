@@ -55,6 +55,7 @@ def measure(device: str) -> Iterator[Cost]:
         with gl.local(ranks, device, folder):
             yield from _memory_and_idling()
             yield from _from_python()
+            yield _first_sort()
             environment = os.environ | {"GRIDLOOM_CONNECTION": f"{folder}/connection.json"}
             cpp = json.loads(subprocess.check_output(["bench_client_costs"], env=environment))
             yield Cost("tiny job, C++", cpp["tiny"], "ms", "0.4")
@@ -110,6 +111,15 @@ def _from_python() -> Iterator[Cost]:
         "1",
     )
     assert np.array_equal(array, values)
+
+
+def _first_sort() -> Cost:
+    values = np.arange(-500, 500, dtype=np.int32)
+    less = gl.Function("bool f(int a, int b) { return abs(a) < abs(b); }", "f")
+    x = gl.asarray(values)
+    first = seconds(lambda: gl.sort(x, less=less))
+    assert np.array_equal(gl.sort(x, less=less), sorted(values, key=abs))
+    return Cost("first sort with a comparator", first, "s", "5")
 
 
 def _from_the_command_line(folder: Path, environment: dict[str, str]) -> Iterator[Cost]:

@@ -1,5 +1,6 @@
-"""Sizes beyond 32 bits. Each test takes up to 10 GB."""
+"""Sizes beyond 32 bits. A test takes 10 GB unless it asks for more."""
 
+import numpy as np
 import pytest
 from services import Setup, running
 from support import bytes_sent
@@ -9,14 +10,18 @@ import gridloom as gl
 SETUPS = [Setup("cpu", 1), Setup("cpu", 2), Setup("cuda", 1), Setup("cuda", 2, "nccl")]
 
 
+def needs(size):
+    if sum(rank["memory_budget"] for rank in gl.status()["ranks"]) < size:
+        pytest.skip("there is too little memory")
+
+
 @pytest.fixture(scope="module", params=SETUPS, ids=str)
 def setup(request, tmp_path_factory):
     with (
         running(request.param, tmp_path_factory.mktemp("large")) as service,
         gl.connect(service.connection_file),
     ):
-        if gl.status()["ranks"][0]["memory_budget"] * service.setup.ranks < 10e9:
-            pytest.skip("there is too little memory")
+        needs(10e9)
         yield service.setup
 
 
@@ -28,6 +33,30 @@ def test_positions_beyond_32_bits_are_reached(setup):
     x[-1] = 1
     last(x, at)
     assert int(at) == 1 << 32
+
+
+def test_algorithms_take_more_than_32_bits_of_elements(setup):
+    last = (1 << 32) + 5
+    x = gl.zeros(last + 1, gl.int8)
+    x[3], x[-1] = 1, 2
+    assert int(gl.argmax(x)) == last
+    assert int(gl.count_if(x)) == 2
+    assert np.array_equal(gl.bincount(x, length=3), [last - 1, 1, 1])
+    assert np.array_equal(gl.cumsum(x, dtype=gl.int8)[-3:], [1, 1, 3])
+    assert np.array_equal(gl.take(x, [last, 3, last - 1]), [2, 1, 0])
+
+
+def test_sort_and_matmul_take_more_than_32_bits_of_elements(setup):
+    needs(60e9)
+    x = gl.zeros((1 << 32) + 5, gl.int8)
+    x[3], x[-1] = 1, -2
+    x = gl.sort(x)
+    assert np.array_equal(x[:: x.size - 1], [-2, 1])
+    assert int(gl.count_if(x)) == 2
+    del x
+    column = gl.arange(65537, dtype=gl.float32)
+    table = gl.matmul(column[:, None], gl.full((1, 65537), 2, gl.float32))
+    assert np.array_equal(table[-2:, -1], [131070, 131072])
 
 
 def test_over_two_gigabytes_pass_between_two_ranks(setup):
