@@ -68,8 +68,9 @@ def median_ms(launch: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
         return 1e3 * (time.perf_counter() - start) / calls
 
     ms_per_call(2)
-    calls = max(1, round(100 / ms_per_call(1)))
-    ms_per_call(calls)
+    calls = 1
+    for _ in range(3):  # the first estimates are mostly the wait
+        calls = max(1, round(100 / ms_per_call(calls)))
     return statistics.median(ms_per_call(calls) for _ in range(7))
 
 

@@ -87,13 +87,11 @@ def _from_python() -> Iterator[Cost]:
     yield Cost("a step that cannot be fused", 5e6 * looped / steps, "us", "2 (GPU), 5 (CPU)")
     assert int(total) == 100 * (calls + 3 * steps // 5)
 
-    reached = gl.Kernel("void f(int x, int limit, Out<bool> done) { done = x >= limit; }", "f")
+    reached = gl.Function("bool f(int x, int limit) { return x >= limit; }", "f")
 
     def count_until() -> None:
-        done, limit = gl.zeros((), gl.bool), int(total) + 100 * steps // 5
-        gl.repeat(
-            10**9, lambda: count(x, total), until=lambda: (reached(total, limit, done), done)[1]
-        )
+        limit = int(total) + 100 * steps // 5
+        gl.repeat(10**9, lambda: count(x, total), until=lambda: gl.transform(reached, total, limit))
 
     looped = seconds(count_until, 3)
     yield Cost("a step with `until`", 5e6 * looped / steps, "us")

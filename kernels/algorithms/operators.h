@@ -41,11 +41,13 @@ auto arguments_of(F) -> decltype(arguments_of(&F::operator()));
 template <class F, int I>
 using ArgumentOf = decltype(parameter_at<I>(arguments_of(F{})));
 
+GRIDLOOM_INLINE bool is_nan(const auto& x) { return x != x; }  // NOLINT(misc-redundant-expression)
+
 // NumPy's order, with NaN last.
 struct Ascending {
   template <Real T>
   GRIDLOOM_INLINE bool operator()(T a, T b) const {
-    return (a < b) | ((b != b) & (a == a));
+    return (a < b) | (is_nan(b) & !is_nan(a));
   }
   template <class T>
   GRIDLOOM_INLINE bool operator()(std::complex<T> a, std::complex<T> b) const {
@@ -146,7 +148,7 @@ template <class Less>
 struct NanFirst {
   static constexpr bool is_plain = true;
   GRIDLOOM_INLINE bool operator()(const auto& a, const auto& b) const {
-    return (b == b) & ((a != a) | Less{}(a, b));
+    return (!is_nan(b)) & (is_nan(a) | Less{}(a, b));
   }
 };
 

@@ -8,7 +8,8 @@
 namespace gridloomd {
 namespace {
 
-constexpr std::size_t max_queued_statements = 512;
+// Most depths of fusion divide it, so that a long loop's launches leave none over.
+constexpr std::size_t max_queued_statements = 720;
 constexpr std::size_t max_modules = 8192;
 // When memory is full, a user can still reduce an array to see what is in it.
 constexpr Int tiny_bytes = 256, grace_bytes = 1 << 16;

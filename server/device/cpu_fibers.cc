@@ -46,6 +46,7 @@ void run_fibers(int members, void* state, void (*body)(void*, int)) {
   thread_local const Stacks stacks;
   thread_local std::vector<context::fiber> fibers;
   sigjmp_buf* const route = escape_route();
+  fibers.reserve(members);
   for (int member = 0; member < members; ++member) {
     fibers.emplace_back(std::allocator_arg,
                         OneStack{static_cast<char*>(stacks.memory) + (member + 1) * stack_pitch},

@@ -41,7 +41,7 @@ bool is_worth_overlapping(const Pass& pass, const Form& form, const Target& targ
       const Int rim = axis == form.inner() ? std::max(4 * width, 4 * row_alignment) : width;
       if (own.extent(axis) < 8 * rim) return false;
       own_sides += 2;
-      bytes += double(width) * double(own.volume() / own.extent(axis)) * element_size;
+      bytes += double(width) * double(own.volume()) / double(own.extent(axis)) * element_size;
     }
     sides = std::max(sides, own_sides);
   }

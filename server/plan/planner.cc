@@ -159,6 +159,7 @@ void Planner::add(const Launch& launch) {
 void Planner::limit_specialising(Recipe& recipe) {
   if (!recipe.form.is_indexed()) return;
   std::vector<Dims> shapes;
+  shapes.reserve(recipe.form.fields.size());
   for (const FieldForm& field : recipe.form.fields) shapes.push_back(field.extents);
   std::set<std::vector<Dims>>& known = shapes_[recipe.kernels[0]];
   if (recipe.kernels[0]->source.builtin.empty() && known.size() < most_shapes) known.insert(shapes);

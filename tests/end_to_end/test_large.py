@@ -47,7 +47,7 @@ def test_algorithms_take_more_than_32_bits_of_elements(setup):
 
 
 def test_sort_and_matmul_take_more_than_32_bits_of_elements(setup):
-    needs(60e9)
+    needs(62e9 if setup.ranks == 1 else 84e9)
     x = gl.zeros((1 << 32) + 5, gl.int8)
     x[3], x[-1] = 1, -2
     x = gl.sort(x)

@@ -38,8 +38,7 @@ Array reshaped(Maker& maker, const Array& array, const Dims& shape) {
 }  // namespace
 
 Array make_copy(Maker& maker) {
-  const Array source =
-      maker.converted(maker.array(0), maker.call.type.value_or(maker.array(0).type));
+  Array source = maker.converted(maker.array(0), maker.call.type.value_or(maker.array(0).type));
   const Placement& placement = maker.call.placement;
   const bool is_placed = placement.axes || !placement.weights.empty();
   if (!is_placed && source.buffer() != maker.array(0).buffer()) return source;
