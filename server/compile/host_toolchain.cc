@@ -13,9 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int most_compiler_gib = 4;
+constexpr int timed_out = 124, cannot_run = 126, not_found = 127;  // timeout(1)'s exit codes
+
 class Workspace {
  public:
-  Workspace() {
+  explicit Workspace(int most_seconds) : most_seconds_(most_seconds) {
     std::string pattern = fs::temp_directory_path() / "gridloom-compile-XXXXXX";
     if (mkdtemp(pattern.data()) == nullptr) refuse_errno("cannot make " + pattern);
     path_ = pattern;
@@ -30,8 +33,12 @@ class Workspace {
     write_file(path_ / name, content);
   }
 
-  // Runs a command here. It is spawned, because MPI and CUDA do not survive a fork well.
+  // Runs a compiler here. It is spawned, because MPI and CUDA do not survive a fork well.
   Compiled run(std::vector<std::string> command) const {
+    const std::string program = command[0];
+    command.insert(command.begin(),
+                   {"timeout", std::to_string(most_seconds_), "sh", "-c",
+                    fmt::format("ulimit -Sv {} 2>&-; exec \"$@\"", most_compiler_gib << 20), "sh"});
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (std::string& argument : command) arguments.push_back(argument.data());
@@ -48,27 +55,35 @@ class Workspace {
     const int failure =
         posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (failure != 0) {
-      refuse(ErrorKind::compile,
-             "cannot run the compiler '{}': {}. Install g++, or name one with --compiler",
-             command[0], std::generic_category().message(failure));
-    }
+    if (failure != 0)
+      refuse(ErrorKind::compile, "cannot start a compiler: {}",
+             std::generic_category().message(failure));
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
 
     Compiled result{.log = read_file(path_ / "log")};
+    const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+    if (code == cannot_run || code == not_found) {
+      refuse(ErrorKind::compile,
+             "cannot run the compiler '{}'. Install g++, or name one with --compiler\n{}", program,
+             result.log);
+    }
+    if (code == timed_out)
+      result.log.insert(0, fmt::format("the compiler was stopped after {} s\n", most_seconds_));
     if (status == 0) result.binary = read_file(path_ / "output");
     return result;
   }
 
  private:
+  int most_seconds_;
   fs::path path_;
 };
 
 class HostToolchain : public Toolchain {
  public:
-  explicit HostToolchain(const std::string& program)
-      : command_{
+  HostToolchain(const std::string& program, int most_seconds)
+      : most_seconds_(most_seconds),
+        command_{
             program, "-std=c++20", "-march=native",
 #ifdef __x86_64__
             "-mprefer-vector-width=512",
@@ -86,7 +101,8 @@ class HostToolchain : public Toolchain {
             "-pipe", "-nostdinc", "-I.", "-Werror=return-type", "-Wno-narrowing", "-fmax-errors=5",
             "-fno-diagnostics-show-line-numbers", "-o", "output"} {
     // The predefined macros tell the compiler's version and the instructions that this CPU has.
-    const Compiled probe = Workspace().run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
+    const Compiled probe =
+        Workspace(most_seconds).run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));
     if (!probe.binary)
       refuse(ErrorKind::compile, "the compiler '{}' fails:\n{}", program, probe.log);
     identity_ = *probe.binary;
@@ -99,7 +115,7 @@ class HostToolchain : public Toolchain {
   std::string identity() const override { return identity_; }
 
   Compiled compile(const Unit& unit, std::span<const EmbeddedFile> headers) const override {
-    const Workspace workspace;
+    const Workspace workspace(most_seconds_);
     for (const EmbeddedFile& header : headers) workspace.add(header.name, header.content);
     workspace.add("gridloom_main.cc", unit.main);
     return workspace.run(flags(unit.product, unit.fast_math));
@@ -126,14 +142,15 @@ class HostToolchain : public Toolchain {
                  "-shared", "-nostdlib", "-Wl,-z,defs", "gridloom_main.cc", "-lm", "-lc", "-lgcc"});
   }
 
+  int most_seconds_;
   std::vector<std::string> command_;
   std::string identity_;
 };
 
 }  // namespace
 
-std::unique_ptr<Toolchain> make_host_toolchain(const std::string& program) {
-  return std::make_unique<HostToolchain>(program);
+std::unique_ptr<Toolchain> make_host_toolchain(const std::string& program, int most_seconds) {
+  return std::make_unique<HostToolchain>(program, most_seconds);
 }
 
 }  // namespace gridloomd

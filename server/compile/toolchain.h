@@ -26,7 +26,10 @@ class Toolchain {
 };
 
 // Makes shared objects for this machine's CPU with `program`, a g++ or one that acts like it.
-std::unique_ptr<Toolchain> make_host_toolchain(const std::string& program);
+inline constexpr int default_compile_seconds = 120;
+
+std::unique_ptr<Toolchain> make_host_toolchain(const std::string& program,
+                                               int most_seconds = default_compile_seconds);
 
 // Makes CUBINs for a compute capability, such as 90. It needs no GPU. Only in builds with CUDA.
 std::unique_ptr<Toolchain> make_nvrtc_toolchain(int architecture);

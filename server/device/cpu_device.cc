@@ -11,6 +11,7 @@
 #include "server/device/cpu_guard.h"
 #include "server/device/cpu_module.h"
 #include "server/device/cpu_sort.h"
+#include "server/device/host_memory.h"
 
 namespace gridloomd {
 namespace {
@@ -96,7 +97,7 @@ class CpuDevice : public Device {
   Int stagger_ = 0;
   DeviceInfo info_{DeviceKind::cpu,
                    fmt::format("CPU, {} thread{}", team_.size(), team_.size() == 1 ? "" : "s"),
-                   sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                   usable_host_memory(),
                    team_.size(),
                    cache_per_thread(),
                    0};

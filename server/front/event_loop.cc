@@ -8,6 +8,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "gridloom/v1/gridloom.pb.h"
 #include "server/coordinator/cluster.h"
 #include "server/front/service.h"
 
@@ -53,10 +54,12 @@ void coordinate(Daemon& daemon, const Options& options, const StateDirectory& st
   asio::steady_timer trim_timer(loop);
   trim_from_now_on(trim_timer, cluster);
 
-  const std::string token = random_hex(64);
-  const Service service(cluster, options.listen, token, [&] { loop.stop(); });
-  state.announce(service.address(), token);
-  spdlog::info("ready on {}, with the state in {}", service.address(),
+  const Gate gate(options.access);
+  const Service service(cluster, gate, [&] { loop.stop(); });
+  const gridloom::v1::Connection connection = gate.connection(service.port());
+  state.announce(connection);
+  spdlog::info("ready on {}{}, with the state in {}", connection.address(),
+               connection.certificate().empty() ? "" : " over TLS",
                options.state_directory.string());
   loop.run();
 

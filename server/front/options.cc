@@ -10,6 +10,7 @@ namespace gridloomd {
 Options parse_options(int argc, char** argv) {
   Options options;
   Wishes& wishes = options.daemon.wishes;
+  AccessOptions& access = options.access;
   std::string device = "auto", transport = "auto";
   std::map<std::string, std::optional<DeviceKind>> devices{
       {"auto", std::nullopt}, {"cpu", DeviceKind::cpu}, {"cuda", DeviceKind::cuda}};
@@ -23,7 +24,7 @@ Options parse_options(int argc, char** argv) {
   app.set_version_flag("--version", GRIDLOOM_VERSION);
   app.add_option("--state-dir", options.state_directory,
                  "Where connection.json goes [~/.local/state/gridloom]");
-  app.add_option("--listen", options.listen, "A loopback address; port 0 takes a free one")
+  app.add_option("--listen", access.listen, "HOST:PORT or unix:/PATH; port 0 takes a free one")
       ->capture_default_str();
   app.add_option("--ranks", options.ranks, "Start this many ranks on this host, through mpirun")
       ->check(CLI::Range(1, 1024))
@@ -39,6 +40,11 @@ Options parse_options(int argc, char** argv) {
     for (char& c : variable) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
     return app.add_option("--" + flag, value, help)->envname(variable);
   };
+  setting("token-file", access.token_file, "Holds the token [a new one at each start]");
+  CLI::Option* const certificate =
+      setting("tls-cert", access.certificate, "In PEM [a new one, beyond loopback]");
+  certificate->needs(setting("tls-key", access.key, "That certificate's key")->needs(certificate));
+  setting("tls-ca", access.authority, "The authority that signed it")->needs(certificate);
   setting("transport", transport, "auto takes NCCL between distinct GPUs, and otherwise MPI")
       ->check(CLI::IsMember(transports));
   setting("workers", wishes.workers, "Emulate this many workers per daemon [one per GPU, or one]")
@@ -50,6 +56,9 @@ Options parse_options(int argc, char** argv) {
   setting("min-shard-elements", options.min_shard_elements, "Make no shard smaller than this")
       ->check(CLI::PositiveNumber);
   setting("compiler", options.daemon.compiler, "Compiles kernels for the CPU")
+      ->capture_default_str();
+  setting("compile-seconds", options.daemon.compile_seconds, "The longest that it may take")
+      ->check(CLI::PositiveNumber)
       ->capture_default_str();
   setting("cache-dir", options.daemon.cache_directory, "For compiled kernels [~/.cache/gridloom]");
   try {

@@ -1,6 +1,7 @@
 // gridloomd's command line.
 #pragma once
 
+#include "server/front/access.h"
 #include "server/worker/daemon.h"
 
 namespace gridloomd {
@@ -8,7 +9,7 @@ namespace gridloomd {
 struct Options {
   DaemonOptions daemon;
   std::filesystem::path state_directory;
-  std::string listen = "127.0.0.1:0";
+  AccessOptions access;
   Int min_shard_elements = 0;
   int ranks = 1;
   bool exit_with_stdin = false;

@@ -1,10 +1,8 @@
 #include "server/front/service.h"
 
-#include <arpa/inet.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <openssl/crypto.h>
 
 #include "gridloom/v1/gridloom.grpc.pb.h"
 #include "server/front/conversation.h"
@@ -20,80 +18,61 @@ constexpr std::chrono::milliseconds progress_interval(100);
 
 class Handlers final : public v1::Gridloom::Service {
  public:
-  Handlers(Cluster& cluster, const std::string& token, std::function<void()> request_shutdown)
-      : cluster_(cluster),
-        authorization_("Bearer " + token),
-        request_shutdown_(std::move(request_shutdown)) {}
+  Handlers(Cluster& cluster, std::function<void()> request_shutdown)
+      : cluster_(cluster), request_shutdown_(std::move(request_shutdown)) {}
 
   grpc::Status Session(ServerContext* context,
                        grpc::ServerReaderWriter<v1::Reply, v1::Request>* stream) override {
-    return authorized(*context, [&] {
-      with_session(*context, *stream, false, [&](gridloomd::Session& session, const Send& send) {
-        Conversation conversation(session, send);
-        for (v1::Request request; stream->Read(&request); request.Clear()) {
-          conversation.take(std::move(request));
-        }
-      });
+    with_session(*context, *stream, false, [&](gridloomd::Session& session, const Send& send) {
+      Conversation conversation(session, send);
+      for (v1::Request request; stream->Read(&request); request.Clear()) {
+        conversation.take(std::move(request));
+      }
     });
+    return grpc::Status::OK;
   }
 
   grpc::Status Submit(ServerContext* context, const v1::Job* job,
                       grpc::ServerWriter<v1::Reply>* stream) override {
-    return authorized(*context, [&] {
-      with_session(*context, *stream, true, [&](gridloomd::Session& session, const Send& send) {
-        v1::Reply end;
-        try {
-          check_job(cluster_, *job);
-          run_job(session, *job, send);
-        } catch (const Error& error) {
-          to_wire(error.failure, *end.mutable_error());
-          send(end);
-        }
-      });
+    with_session(*context, *stream, true, [&](gridloomd::Session& session, const Send& send) {
+      v1::Reply end;
+      try {
+        check_job(cluster_, *job);
+        run_job(session, *job, send);
+      } catch (const Error& error) {
+        to_wire(error.failure, *end.mutable_error());
+        send(end);
+      }
     });
-  }
-
-  grpc::Status Explain(ServerContext* context, const v1::ExplainRequest* request,
-                       v1::Explanation* explanation) override {
-    return authorized(*context, [&] { *explanation = explain(cluster_, *request); });
-  }
-
-  grpc::Status Cancel(ServerContext* context, const v1::CancelRequest* request,
-                      v1::Empty*) override {
-    return authorized(*context, [&] {
-      const std::lock_guard lock(mutex_);
-      const auto found = sessions_.find(SessionId{request->session()});
-      if (found == sessions_.end()) return;
-      found->second->cancel(request->steps() == 0 ? UINT64_MAX : request->steps());
-    });
-  }
-
-  grpc::Status Status(ServerContext* context, const v1::Empty*,
-                      v1::ServiceStatus* status) override {
-    return authorized(*context, [&] {
-      *status = status_of(cluster_);
-      const std::lock_guard lock(mutex_);
-      status->set_sessions(static_cast<int>(sessions_.size()));
-    });
-  }
-
-  grpc::Status Shutdown(ServerContext* context, const v1::Empty*, v1::Empty*) override {
-    return authorized(*context, request_shutdown_);
-  }
-
- private:
-  template <class Call>
-  grpc::Status authorized(const ServerContext& context, const Call& call) const {
-    const auto given = context.client_metadata().find("authorization");
-    if (given == context.client_metadata().end() || given->second.size() != authorization_.size() ||
-        CRYPTO_memcmp(given->second.data(), authorization_.data(), authorization_.size()) != 0) {
-      return {grpc::UNAUTHENTICATED,
-              "the token is missing or wrong; use the service's current connection.json"};
-    }
-    call();
     return grpc::Status::OK;
   }
 
+  grpc::Status Explain(ServerContext*, const v1::ExplainRequest* request,
+                       v1::Explanation* explanation) override {
+    *explanation = explain(cluster_, *request);
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Cancel(ServerContext*, const v1::CancelRequest* request, v1::Empty*) override {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = sessions_.find(SessionId{request->session()}); found != sessions_.end())
+      found->second->cancel(request->steps() == 0 ? UINT64_MAX : request->steps());
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Status(ServerContext*, const v1::Empty*, v1::ServiceStatus* status) override {
+    *status = status_of(cluster_);
+    const std::lock_guard lock(mutex_);
+    status->set_sessions(static_cast<int>(sessions_.size()));
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Shutdown(ServerContext*, const v1::Empty*, v1::Empty*) override {
+    request_shutdown_();
+    return grpc::Status::OK;
+  }
+
+ private:
   template <class Stream, class Body>
   void with_session(ServerContext& context, Stream& stream, bool shows_progress, const Body& body) {
     const Send send = [&](v1::Reply& reply) { stream.Write(reply); };
@@ -124,26 +103,12 @@ class Handlers final : public v1::Gridloom::Service {
   }
 
   Cluster& cluster_;
-  std::string authorization_;
+
   std::function<void()> request_shutdown_;
   std::atomic<std::uint64_t> last_session_ = 0;
   std::mutex mutex_;
   std::map<SessionId, gridloomd::Session*> sessions_;
 };
-
-// The token would cross the network in the clear.
-void require_loopback(const std::string& listen) {
-  const std::string host = listen.substr(0, listen.rfind(':'));
-  in_addr address{};
-  const bool is_ipv4_loopback =
-      inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127;
-  if (host == listen || !(is_ipv4_loopback || host == "localhost" || host == "[::1]")) {
-    refuse(ErrorKind::invalid,
-           "--listen takes a loopback address and a port, such as 127.0.0.1:5000, not '{}'. Reach "
-           "it from other hosts through an SSH tunnel",
-           listen);
-  }
-}
 
 }  // namespace
 
@@ -152,15 +117,13 @@ struct Service::Running {
   std::unique_ptr<grpc::Server> server;
 };
 
-Service::Service(Cluster& cluster, const std::string& listen, const std::string& token,
-                 std::function<void()> request_shutdown)
-    : running_(new Running{{cluster, token, std::move(request_shutdown)}, nullptr}) {
-  require_loopback(listen);
+Service::Service(Cluster& cluster, const Gate& gate, std::function<void()> request_shutdown)
+    : running_(new Running{{cluster, std::move(request_shutdown)}, nullptr}) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(listen, grpc::InsecureServerCredentials(), &port);
+
+  builder.AddListeningPort(gate.listen(), gate.credentials(), &port_);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Clients ping, to tell a frozen service from a busy one.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
@@ -168,8 +131,8 @@ Service::Service(Cluster& cluster, const std::string& listen, const std::string&
   builder.SetMaxReceiveMessageSize(max_request_bytes);
   builder.RegisterService(&running_->handlers);
   running_->server = builder.BuildAndStart();
-  if (!running_->server || port == 0) refuse(ErrorKind::invalid, "cannot listen on {}", listen);
-  address_ = fmt::format("{}:{}", listen.substr(0, listen.rfind(':')), port);
+  if (!running_->server || port_ == 0)
+    refuse(ErrorKind::invalid, "cannot listen on {}", gate.listen());
 }
 
 Service::~Service() {

@@ -3,7 +3,7 @@
 
 #include <functional>
 #include <memory>
-#include <string>
+#include "server/front/access.h"
 
 namespace gridloomd {
 
@@ -12,19 +12,17 @@ class Cluster;
 class Service {
  public:
   // Starts to listen. `request_shutdown` is called, on any thread, when a client asks for that.
-  Service(Cluster& cluster, const std::string& listen, const std::string& token,
-          std::function<void()> request_shutdown);
+  Service(Cluster& cluster, const Gate& gate, std::function<void()> request_shutdown);
   // Drops all clients, and waits for their work to stop.
   ~Service();
 
-  // With the port that was chosen.
-  const std::string& address() const { return address_; }
+  int port() const { return port_; }
 
  private:
   struct Running;
 
   std::unique_ptr<Running> running_;
-  std::string address_;
+  int port_ = 0;
 };
 
 }  // namespace gridloomd

@@ -40,10 +40,7 @@ StateDirectory::StateDirectory(const fs::path& path)
   withdraw();
 }
 
-void StateDirectory::announce(const std::string& address, const std::string& token) const {
-  gridloom::v1::Connection connection;
-  connection.set_address(address);
-  connection.set_token(token);
+void StateDirectory::announce(const gridloom::v1::Connection& connection) const {
   std::string json;
   invariant(google::protobuf::util::MessageToJsonString(connection, &json).ok(), "JSON failed");
   replace_file(path_ / "connection.json", json + "\n");

@@ -7,6 +7,10 @@
 
 #include "server/core/file.h"
 
+namespace gridloom::v1 {
+class Connection;
+}
+
 namespace gridloomd {
 
 class StateDirectory {
@@ -15,7 +19,7 @@ class StateDirectory {
   explicit StateDirectory(const std::filesystem::path& path);
   ~StateDirectory() { withdraw(); }
 
-  void announce(const std::string& address, const std::string& token) const;
+  void announce(const gridloom::v1::Connection& connection) const;
   void withdraw() const;
 
  private:

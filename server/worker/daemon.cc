@@ -122,9 +122,10 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
     if (seat.rank != rank_) continue;
     std::shared_ptr<Compiler>& compiler = compilers[seat.gpu ? seat.gpu->architecture : 0];
     if (!compiler) {
-      compiler = std::make_shared<Compiler>(seat.gpu ? make_nvrtc_toolchain(seat.gpu->architecture)
-                                                     : make_host_toolchain(options.compiler),
-                                            options.cache_directory);
+      compiler = std::make_shared<Compiler>(
+          seat.gpu ? make_nvrtc_toolchain(seat.gpu->architecture)
+                   : make_host_toolchain(options.compiler, options.compile_seconds),
+          options.cache_directory);
     }
     auto device = seat.gpu ? make_cuda_device(*seat.gpu) : make_cpu_device(seat.threads);
     const Int budget = options.wishes.memory > 0 ? options.wishes.memory

@@ -11,6 +11,7 @@ namespace gridloomd {
 struct DaemonOptions {
   Wishes wishes;
   std::string compiler = "g++";
+  int compile_seconds = default_compile_seconds;
   std::filesystem::path cache_directory;
   std::optional<int> mpi_gpu;  // from prepare_gpu_for_mpi()
 };

@@ -1,12 +1,9 @@
-import json
 import os
 import signal
-import stat
 import subprocess
 import sys
 import threading
 
-import grpc
 import numpy as np
 import pytest
 from services import Setup, command, running
@@ -29,24 +26,6 @@ def test_status_and_the_log_show_each_ranks_devices(small):
     assert [[device["worker"] for device in rank["devices"]] for rank in ranks] == [[0, 1], [2, 3]]
     assert ranks[1]["memory_budget"] == 32 << 20
     assert f"worker 3 is on rank 1 ({ranks[1]['host']}, pid {ranks[1]['pid']})" in small.output()
-
-
-def test_only_the_token_opens_the_service_but_health_and_reflection_answer(small, tmp_path):
-    assert stat.S_IMODE(small.connection_file.stat().st_mode) == 0o600
-    connection = json.loads(small.connection_file.read_text())
-    assert connection["address"].startswith("127.0.0.1:")
-    assert connection["token"] not in small.output()
-    (tmp_path / "wrong.json").write_text(json.dumps(connection | {"token": "0" * 64}))
-    with pytest.raises(gl.ServiceLost, match="token is missing or wrong"):
-        gl.connect(tmp_path / "wrong.json")
-    health_pb2 = pytest.importorskip("grpc_health.v1.health_pb2")
-    health_pb2_grpc = pytest.importorskip("grpc_health.v1.health_pb2_grpc")
-    reflection = pytest.importorskip("grpc_reflection.v1alpha.proto_reflection_descriptor_database")
-    with grpc.insecure_channel(connection["address"]) as channel:
-        health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
-        assert health.status == health_pb2.HealthCheckResponse.SERVING
-        services = reflection.ProtoReflectionDescriptorDatabase(channel).get_services()
-        assert "gridloom.v1.Gridloom" in services
 
 
 def test_work_that_does_not_fit_is_refused_before_anything_changes(small):
@@ -120,7 +99,7 @@ def test_threads_may_share_a_connection(small):
     ("option", "message"),
     [
         (None, "already running"),
-        ("--listen=0.0.0.0:0", "takes a loopback address"),
+        ("--listen=5000", "takes HOST:PORT"),
         ("--compiler=no-such-compiler", "cannot run the compiler"),
     ],
 )

@@ -38,7 +38,7 @@ v1::Connection read_connection(const std::filesystem::path& file) {
   return connection;
 }
 
-grpc::ChannelArguments channel_arguments() {
+std::shared_ptr<grpc::Channel> channel_to(const v1::Connection& connection) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // Retries would keep a copy of what is sent, and work must not run twice.
@@ -51,7 +51,13 @@ grpc::ChannelArguments channel_arguments() {
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 2 * patience_ms);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetMaxReceiveMessageSize(-1);
-  return arguments;
+  if (!connection.name().empty()) arguments.SetSslTargetNameOverride(connection.name());
+  return grpc::CreateCustomChannel(
+      connection.address(),
+      connection.certificate().empty()
+          ? grpc::InsecureChannelCredentials()
+          : grpc::SslCredentials({.pem_root_certs = connection.certificate()}),
+      arguments);
 }
 
 struct Context : grpc::ClientContext {
@@ -99,10 +105,7 @@ void throw_error(const v1::Error& error) {
 
 struct Service::Channel {
   explicit Channel(const std::filesystem::path& file)
-      : file(file),
-        connection(read_connection(file)),
-        stub(grpc::CreateCustomChannel(connection.address(), grpc::InsecureChannelCredentials(),
-                                       channel_arguments())) {}
+      : file(file), connection(read_connection(file)), stub(channel_to(connection)) {}
 
   [[noreturn]] void fail(const grpc::Status& status) const {
     switch (status.error_code()) {

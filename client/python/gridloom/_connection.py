@@ -30,10 +30,8 @@ def current() -> Connection:
 class Connection:
     """From `local` or `connect`. It is the current one until it closes, or another is made."""
 
-    def __init__(
-        self, address: str, token: str, on_close: Callable[[], None] | None = None
-    ) -> None:
-        self._stream = Stream(address, token)
+    def __init__(self, target: wire.Connection, on_close: Callable[[], None] | None = None) -> None:
+        self._stream = Stream(target)
         self._on_close = on_close
         self._names = itertools.count(1)
         self._verdicts: dict[Hashable, wire.ArrayInfo] = {}

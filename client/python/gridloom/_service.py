@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import subprocess
 import tempfile
@@ -11,6 +10,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from google.protobuf import json_format
 
 from ._connection import Connection, current
 from ._errors import ServiceLost
@@ -107,16 +108,18 @@ def status() -> dict[str, Any]:
 
 def _open(path: Path, on_close: Callable[[], None] | None = None) -> Connection:
     try:
-        content = json.loads(path.read_bytes())
-        address, token = content["address"], content["token"]
+        text = path.read_text("utf-8-sig")
+        target = json_format.Parse(text, wire.Connection(), ignore_unknown_fields=True)
     except OSError as error:
         raise ServiceLost(
             f"cannot read {path} ({error.strerror}); start a service with `gridloom up`, "
             "or use gridloom.local()"
         ) from None
-    except (ValueError, KeyError, TypeError):
-        raise ServiceLost(f"{path} is not a connection file") from None
-    return Connection(address, token, on_close)
+    except (ValueError, json_format.ParseError):
+        target = wire.Connection()
+    if not target.address or not target.token:
+        raise ServiceLost(f"{path} is not a connection file")
+    return Connection(target, on_close)
 
 
 def _read_if_there(path: Path) -> bytes | None:

@@ -24,6 +24,14 @@ _CHANNEL_OPTIONS = [
 ]
 
 
+def _channel_to(target: wire.Connection) -> grpc.Channel:
+    if not target.certificate:
+        return grpc.insecure_channel(target.address, _CHANNEL_OPTIONS)
+    named = [("grpc.ssl_target_name_override", target.name)] if target.name else []
+    trust = grpc.ssl_channel_credentials(target.certificate.encode())
+    return grpc.secure_channel(target.address, trust, [*_CHANNEL_OPTIONS, *named])
+
+
 @functools.lru_cache(8)
 def _data_prefix(size: int) -> bytes:
     """What precedes the bytes of a `data` step. Protobuf would copy them four times."""
@@ -36,10 +44,10 @@ class Stream:
     Callers take turns among themselves, except for `free`, `cancel` and `call`.
     """
 
-    def __init__(self, address: str, token: str) -> None:
-        self._address = address
-        self._metadata = (("authorization", f"Bearer {token}"),)
-        self._channel = grpc.insecure_channel(address, options=_CHANNEL_OPTIONS)
+    def __init__(self, target: wire.Connection) -> None:
+        self._address = target.address
+        self._metadata = (("authorization", f"Bearer {target.token}"),)
+        self._channel = _channel_to(target)
         self._tickets = itertools.count(1)
         self._room = threading.Condition()
         # Serialised requests, and whether each has a ticket. Concatenated, they are one request.
@@ -61,7 +69,7 @@ class Stream:
             self._session = self._next_reply(_CONNECT_SECONDS).session
         except queue.Empty:
             self.close()
-            raise _errors.ServiceLost(f"no service answers at {address}") from None
+            raise _errors.ServiceLost(f"no service answers at {target.address}") from None
 
     def post(self, step: wire.Step | memoryview, ticket: int = 0) -> None:
         """Bytes stand for a `data` step."""

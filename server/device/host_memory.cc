@@ -1,0 +1,27 @@
+#include "server/device/host_memory.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+namespace gridloomd {
+
+Int usable_host_memory(const std::filesystem::path& root) {
+  Int least = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string id, controller, name; std::getline(groups, id, ':') &&
+                                         std::getline(groups, controller, ':') &&
+                                         std::getline(groups, name);) {
+    // Version 2 names no controller. A container has its own group mounted at the top.
+    if (!controller.empty() && controller != "memory") continue;
+    for (std::filesystem::path group = name;; group = group.parent_path()) {
+      std::ifstream file(root / "sys/fs/cgroup" / controller / group.relative_path() /
+                         (controller.empty() ? "memory.max" : "memory.limit_in_bytes"));
+      if (Int limit = 0; file >> limit) least = std::min(least, limit);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
+}
+
+}  // namespace gridloomd
