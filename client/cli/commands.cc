@@ -11,6 +11,7 @@
 #include "json.h"
 #include "output.h"
 #include "tables.h"
+#include "text.h"
 #include "user_dirs.h"
 
 namespace gridloom::cli {
@@ -68,6 +69,25 @@ void run_job(const v1::Job& job, const Service& service, const Options& options,
   report.finish();
 }
 
+void submit_job(const v1::Job& job, const Options& options) {
+  const Interrupts interrupts;
+  run_job(job, Service(connection_file(options)), options, interrupts);
+}
+
+const std::string& checked_name(const Options& options) {
+  detail::require_utf8(options.name, "the name");
+  return options.name;
+}
+
+void name_both(const Options& options, v1::File& file, v1::Published& published) {
+  const std::string path = fs::current_path() / options.file;
+  detail::require_utf8(path, "the file's path");
+  file.set_path(path);
+  published.set_name(checked_name(options));
+  file.set_array("x");
+  published.set_array("x");
+}
+
 bool default_service_runs() {
   try {
     Service(detail::default_connection_file()).status();
@@ -86,9 +106,37 @@ void run(const Options& options) {
 }
 
 void submit(const Options& options) {
-  const v1::Job job = read_job_file(options.job);
-  const Interrupts interrupts;
-  run_job(job, Service(connection_file(options)), options, interrupts);
+  submit_job(read_job_file(options.job), options);
+}
+
+void put(const Options& options) {
+  v1::Job job;
+  v1::File& file = *job.add_steps()->mutable_load();
+  name_both(options, file, *job.add_steps()->mutable_publish());
+  submit_job(job, options);
+}
+
+void get(const Options& options) {
+  v1::Job job;
+  v1::Published& published = *job.add_steps()->mutable_attach();
+  name_both(options, *job.add_steps()->mutable_save(), published);
+  submit_job(job, options);
+}
+
+void rm(const Options& options) {
+  v1::Job job;
+  job.add_steps()->set_unpublish(checked_name(options));
+  submit_job(job, options);
+}
+
+void ls(const Options& options) {
+  v1::Job job;
+  job.add_steps()->mutable_list();
+  const auto print = [&](const v1::Reply& reply) {
+    if (!reply.has_catalogue()) return;
+    output("{}", options.json ? json_object(reply.catalogue()) + '\n' : catalogue_text(reply.catalogue()));
+  };
+  Service(connection_file(options)).submit(job, print, {});
 }
 
 void explain(const Options& options) {

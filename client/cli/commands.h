@@ -6,7 +6,7 @@
 namespace gridloom::cli {
 
 struct Options {
-  std::string job;
+  std::string job, name, file;
   int ranks = 1;
   std::string device = "auto";
   std::string listen;
@@ -22,5 +22,9 @@ void explain(const Options& options);
 void up(const Options& options);
 void down(const Options& options);
 void status(const Options& options);
+void put(const Options& options);
+void get(const Options& options);
+void ls(const Options& options);
+void rm(const Options& options);
 
 }  // namespace gridloom::cli

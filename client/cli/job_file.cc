@@ -24,12 +24,12 @@ constexpr std::size_t max_values = 200'000;
 constexpr std::size_t max_bytes = 3 << 20;
 
 std::vector<std::string> keys_of(const pb::Descriptor& type, const pb::OneofDescriptor* among) {
-  static const std::set<std::string> for_sessions = {"begin_loop", "end_loop", "upload", "data",
-                                                     "sync"};
+  static const std::set<std::string> not_for_files = {"begin_loop", "end_loop", "list",
+                                                      "upload",     "data",     "sync"};
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {
     const Field& field = *type.field(i);
-    if (&type == v1::Step::descriptor() && for_sessions.contains(field.name())) continue;
+    if (&type == v1::Step::descriptor() && not_for_files.contains(field.name())) continue;
     if (!among || field.containing_oneof() == among) keys.push_back(field.name());
   }
   return keys;
@@ -194,6 +194,8 @@ class JobReader {
     if (auto* step = as<v1::Step>(message)) {
       if (step->origin().empty()) step->set_origin(document_.place(node.Mark()));
       if (step->save().has_placement()) fail(node, "only `load` takes a 'placement', not `save`");
+      if (step->publish().has_placement())
+        fail(node, "only `attach` takes a 'placement', not `publish`");
     } else if (auto* call = as<v1::Call>(message); call && node["axes"] && call->axes().empty()) {
       call->set_no_axes(true);
     } else if (auto* placement = as<v1::Placement>(message);

@@ -45,6 +45,24 @@ class CommandLine {
     uses_service();
     prints_data();
 
+    add("put", "Publish an .npy file that the service can read", put);
+    takes_name();
+    takes_file();
+    uses_service();
+
+    add("get", "Have the service write a published array to an .npy file", get);
+    takes_name();
+    takes_file();
+    uses_service();
+
+    add("ls", "List the published arrays", ls);
+    uses_service();
+    prints_data();
+
+    add("rm", "Remove a published array", rm);
+    takes_name();
+    uses_service();
+
     add("explain", "Check a job, and show its plan without running it", explain);
     takes_job();
     latest_->add_option("--workers", options_.workers, "Plan for this many [the service's own]")
@@ -77,6 +95,12 @@ class CommandLine {
 
   void takes_job() {
     latest_->add_option("job", options_.job, "The job file")->type_name("JOB.yaml")->required();
+  }
+
+  void takes_name() { latest_->add_option("name", options_.name, "The array's name")->required(); }
+
+  void takes_file() {
+    latest_->add_option("file", options_.file, "The file")->type_name("FILE.npy")->required();
   }
 
   void starts_service(const char* state_dir_help) {

@@ -66,6 +66,15 @@ std::string explanation_text(const v1::Explanation& explanation) {
                      table(rows));
 }
 
+std::string catalogue_text(const v1::Catalogue& catalogue) {
+  std::vector<Row> rows = {{"SIZE", "TYPE", "SHAPE", "NAME"}};
+  for (const auto& entry : catalogue.arrays()) {
+    rows.push_back({size_text(entry.bytes()), entry.dtype(),
+                    fmt::format("({})", fmt::join(entry.shape(), ", ")), entry.name()});
+  }
+  return table(rows);
+}
+
 std::string location_text(const v1::Reply& reply) {
   std::vector<Row> rows = {{"WORKER", "SIZE", "BOX"}};
   for (const v1::Shard& shard : reply.shards()) {

@@ -5,7 +5,7 @@ target_link_libraries(gridloom_link PUBLIC gridloom_proto fmt::fmt Threads::Thre
 
 add_library(gridloom_client STATIC
   src/algorithms.cc src/array.cc src/call.cc src/connection.cc src/encode.cc src/function.cc
-  src/kernel.cc src/question.cc src/repeat.cc src/session.cc src/source.cc)
+  src/kernel.cc src/published.cc src/question.cc src/repeat.cc src/session.cc src/source.cc)
 add_library(gridloom::client ALIAS gridloom_client)
 target_include_directories(gridloom_client PUBLIC include)
 target_compile_features(gridloom_client PUBLIC cxx_std_20)

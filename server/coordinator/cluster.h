@@ -12,13 +12,15 @@ namespace gridloomd {
 class Cluster {
  public:
   // 0 for `min_shard_elements` chooses by the kind of device.
-  Cluster(Daemon& daemon, Int min_shard_elements);
+  Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path store);
   // Tells the other ranks to quit.
   ~Cluster();
 
   const Directory& directory() const { return daemon_.directory(); }
   Compiler& compiler() const { return daemon_.compiler(); }
   const Target& target() const { return target_; }
+  // The state directory whose catalogue it uses.
+  const std::filesystem::path& store() const { return store_; }
 
   // Callers are served in the order in which they came, so sessions take turns slice by slice.
   Report command(const Command& command, std::span<char> host = {});
@@ -33,6 +35,7 @@ class Cluster {
 
  private:
   Daemon& daemon_;
+  std::filesystem::path store_;
   Target target_;
   Int budget_;
   std::atomic<Int> reserved_ = 0;

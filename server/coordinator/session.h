@@ -33,6 +33,11 @@ class Session {
   void load(const std::string& name, const std::string& path, const Placement& placement);
   void save(const std::string& name, const std::string& path);
 
+  void publish(const std::string& name, const std::string& as);
+  void attach(const std::string& name, const std::string& from, const Placement& placement);
+  void unpublish(const std::string& name);
+  const std::filesystem::path& store() const { return cluster_.store(); }
+
   void begin_upload(const std::string& name, const ElementType& type, const Dims& shape,
                     const Placement& placement);
   void upload(std::string_view bytes);
@@ -54,6 +59,7 @@ class Session {
   Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape,
                       const Placement& placement);
   void mark_filled(const View& view);
+  void load(const std::string& name, const std::string& path, const NpyHeader& header, const Placement& placement);
 
   Cluster& cluster_;
   Pipeline pipeline_;
@@ -62,7 +68,7 @@ class Session {
   Explainer* explainer_;
   std::uint64_t ordinal_ = 0;
   std::optional<Upload> upload_;
-  std::map<std::string, NpyHeader> rehearsed_files_;
+  std::map<std::string, NpyHeader> rehearsed_files_, rehearsed_names_;
 };
 
 }  // namespace gridloomd

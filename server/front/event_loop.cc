@@ -50,7 +50,7 @@ void coordinate(Daemon& daemon, const Options& options, const StateDirectory& st
     stop_at_end_of(input, loop);
   }
 
-  Cluster cluster(daemon, options.min_shard_elements);
+  Cluster cluster(daemon, options.min_shard_elements, options.store);
   asio::steady_timer trim_timer(loop);
   trim_from_now_on(trim_timer, cluster);
 

@@ -8,7 +8,7 @@ namespace gridloomd {
 
 struct Options {
   DaemonOptions daemon;
-  std::filesystem::path state_directory;
+  std::filesystem::path state_directory, store;
   AccessOptions access;
   Int min_shard_elements = 0;
   int ranks = 1;

@@ -3,6 +3,8 @@
 //   format            the version of this layout, as a number on a line
 //   lock              locked by the running service
 //   connection.json   how to reach that service
+//
+// store/catalogue.h has the rest.
 #pragma once
 
 #include "server/core/file.h"

@@ -3,6 +3,7 @@
 #include <boost/locale/encoding_utf.hpp>
 
 #include "server/front/arguments.h"
+#include "server/store/catalogue.h"
 
 namespace gridloomd {
 namespace {
@@ -41,6 +42,16 @@ void locate(Session& session, const std::string& name, v1::Reply& reply) {
     shard.mutable_low()->Add(box.low.begin(), box.low.end());
     shard.mutable_high()->Add(box.high.begin(), box.high.end());
     shard.set_bytes(box.volume() * array.type.size);
+  }
+}
+
+void list(Session& session, v1::Catalogue& listed) {
+  for (const Catalogue::Entry& found : Catalogue(session.store()).list()) {
+    v1::Catalogue::Entry& entry = *listed.add_arrays();
+    entry.set_name(found.name);
+    entry.set_dtype(found.type);
+    entry.mutable_shape()->Add(found.shape.begin(), found.shape.end());
+    entry.set_bytes(found.bytes);
   }
 }
 
@@ -135,6 +146,12 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
       session.load(step.load().array(), step.load().path(), from_wire(step.load().placement()));
       return &step.load().array();
     case v1::Step::kSave: session.save(step.save().array(), step.save().path()); break;
+    case v1::Step::kPublish: session.publish(step.publish().array(), step.publish().name()); break;
+    case v1::Step::kAttach:
+      session.attach(step.attach().array(), step.attach().name(), from_wire(step.attach().placement()));
+      return &step.attach().array();
+    case v1::Step::kUnpublish: session.unpublish(step.unpublish()); break;
+    case v1::Step::kList: list(session, *reply.mutable_catalogue()); break;
     case v1::Step::kRead: read(session, step.read(), reply, send); break;
     case v1::Step::kFree: builder.forget(step.free()); break;
     case v1::Step::kUpload: {
@@ -186,9 +203,9 @@ void run_job(Session& session, const v1::Job& job, const Send& send) {
     }
     session.advance();
     // A job that has failed shows nothing more, and replaces no file.
-    if (step.has_read() || step.has_save()) session.sync();
+    if (step.has_read() || step.has_save() || step.has_publish() || step.has_unpublish()) session.sync();
     v1::Reply reply = apply_step(session, step, false, send);
-    if (step.has_read() || step.has_locate()) send(reply);
+    if (step.has_read() || step.has_locate() || step.has_list()) send(reply);
   }
   session.sync();
 }

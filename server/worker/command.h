@@ -38,11 +38,17 @@ struct EndSession {
   SessionId session;
 };
 
+// Each worker takes this many blocks of the file, the first worker's starting at `first`.
+struct Checksum {
+  std::string path;
+  Int first, blocks;
+};
+
 struct Trim {};
 struct Describe {};
 struct Quit {};
 
-using Command = std::variant<LoadModule, RunSlice, EndSession, Trim, Describe, Quit>;
+using Command = std::variant<LoadModule, RunSlice, EndSession, Checksum, Trim, Describe, Quit>;
 
 // Where a slice ended.
 struct Cursor {
@@ -69,6 +75,7 @@ struct Report {
   std::optional<Failure> failure;
   std::optional<abi::Fault> fault;  // the earliest. Its tag is its instruction
   std::vector<Usage> usage;
+  std::uint64_t checksum = 0;
 
   // Of equal findings, the first worker's stands.
   void merge(Report later);

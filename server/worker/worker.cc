@@ -3,7 +3,20 @@
 #include <cstdio>
 #include <cstring>
 
+#include "server/store/checksum.h"
+
 namespace gridloomd {
+namespace {
+
+Report checksum(const Checksum& part, int worker) {
+  try {
+    return {.checksum = checksum_of(part.path, part.first + worker * part.blocks, part.blocks)};
+  } catch (const Error& error) {
+    return {.failure = error.failure};
+  }
+}
+
+}  // namespace
 
 Worker::Worker(Parts parts)
     : parts_(std::move(parts)),
@@ -25,7 +38,8 @@ Report Worker::obey(const Command& command, std::span<char> host) {
   std::visit(Overloaded{[&](const LoadModule& module) { report = load(module); },
                         [&](const RunSlice& slice) { report = run(slice, host); },
                         [&](const EndSession& end) { tenants_.erase(end.session); },
-                        [&](Trim) { pool_.trim(); },
+                        [&](const Checksum& part) { report = checksum(part, site_.worker); },
+[&](Trim) { pool_.trim(); },
                         [&](Describe) {
                           report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent,
                                                   site_.passes, site_.points, site_.seconds});

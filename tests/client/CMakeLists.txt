@@ -1,6 +1,6 @@
 gridloom_test(client_test
   SOURCES cpp/algorithms_test.cc cpp/array_test.cc cpp/connection_test.cc cpp/kernel_test.cc
-          cpp/parameters_test.cc cpp/placement_test.cc cpp/repeat_test.cc
+          cpp/parameters_test.cc cpp/placement_test.cc cpp/published_test.cc cpp/repeat_test.cc
   LIBRARIES gridloom::client)
 gridloom_test(job_file_test SOURCES cli/job_file_test.cc LIBRARIES gridloom_job_file)
 target_compile_definitions(client_test PRIVATE

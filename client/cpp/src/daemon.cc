@@ -14,6 +14,7 @@
 #include <fstream>
 
 #include "process.h"
+#include "user_dirs.h"
 
 namespace gridloom::detail {
 namespace {
@@ -145,12 +146,13 @@ struct PrivateService::Resources {
 
 PrivateService::PrivateService(DaemonOptions options, int output, const std::stop_token& interrupt)
     : resources_(std::make_unique<Resources>()) {
+  const fs::path store = options.state_dir.empty() ? default_state_dir() : options.state_dir;
   if (options.state_dir.empty()) options.state_dir = resources_->temporary.emplace().path();
   std::array ends = {-1, -1};
   const Descriptor input(pipe2(ends.data(), O_CLOEXEC) == 0 ? ends[0] : -1, "make a pipe");
   resources_->lifeline.emplace(ends[1], "make a pipe");
   std::vector<std::string> command = command_line(options);
-  command.emplace_back("--exit-with-stdin");
+  command.insert(command.end(), {"--exit-with-stdin", "--store", fs::absolute(store)});
   resources_->child = start(command, options.state_dir, input.number(), output, interrupt);
   service_ = std::make_shared<Service>(connection_file_in(options.state_dir));
 }

@@ -71,6 +71,7 @@ from ._functions import (
 )
 from ._kernel import Kernel, padded
 from ._loops import repeat, step
+from ._published import attach, publish, published, unpublish
 from ._service import cancel, connect, local, status, sync, tune
 
 __all__ = [
@@ -95,6 +96,7 @@ __all__ = [
     "argsort",
     "asarray",
     "astype",
+    "attach",
     "bincount",
     "bool",
     "cancel",
@@ -124,6 +126,8 @@ __all__ = [
     "padded",
     "permute_dims",
     "prod",
+    "publish",
+    "published",
     "redistribute",
     "reduce",
     "repeat",
@@ -143,6 +147,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unpublish",
     "zeros",
     "zeros_like",
 ]

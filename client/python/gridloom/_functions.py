@@ -159,18 +159,24 @@ def _placement(
 
 def load(path: str | os.PathLike[str], **placement: Any) -> Array:
     """Reads an .npy file that every rank can see."""
+    step = wire.Step(load=_file(path))
+    return loaded(step, step.load, **placement)
+
+
+def loaded(step: wire.Step, source: wire.File | wire.Published, **placement: Any) -> Array:
+    """The array that a step brings in. `source` is the step's own part."""
     connection = current()
     result = Array(connection)
-    step = wire.Step(load=_file(result, path))
-    step.load.placement.CopyFrom(_placement(**placement))
+    source.array = result._name
+    source.placement.CopyFrom(_placement(**placement))
     info = connection.ask(step).array
     return result._describe(_values.named_type(info.dtype), info.shape)
 
 
 def save(path: str | os.PathLike[str], x: Array) -> None:
     """Writes an .npy file. An earlier one is replaced whole, or not at all."""
-    checked(x)._connection.ask(wire.Step(save=_file(x, path)))
+    checked(x)._connection.ask(wire.Step(save=_file(path, x._name)))
 
 
-def _file(array: Array, path: str | os.PathLike[str]) -> wire.File:
-    return wire.File(array=array._name, path=os.path.join(os.getcwd(), os.path.expanduser(path)))
+def _file(path: str | os.PathLike[str], array: str = "") -> wire.File:
+    return wire.File(array=array, path=os.path.join(os.getcwd(), os.path.expanduser(path)))

@@ -26,8 +26,8 @@ def connect(connection_file: str | os.PathLike[str] | None = None) -> Connection
 
     The default is $GRIDLOOM_CONNECTION, then connection.json in the user's state directory.
     """
-    state_home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    path = Path(connection_file or os.environ.get("GRIDLOOM_CONNECTION") or state_home / "gridloom")
+
+    path = Path(connection_file or os.environ.get("GRIDLOOM_CONNECTION") or _default_state_dir())
     return _open(path / "connection.json" if path.is_dir() else path)
 
 
@@ -36,6 +36,7 @@ def local(
 ) -> Connection:
     """Starts a private service on this machine, which ends with the connection."""
     with contextlib.ExitStack() as stack:
+        store = _default_state_dir() if state_dir is None else os.fspath(state_dir)
         if state_dir is None:
             state_dir = stack.enter_context(tempfile.TemporaryDirectory(prefix="gridloom-"))
         connection_file = Path(state_dir, "connection.json")
@@ -45,7 +46,7 @@ def local(
         try:
             # In a session of its own, so that Ctrl-C reaches the client alone.
             daemon = subprocess.Popen(
-                [*command, f"--state-dir={os.fspath(state_dir)}"],
+                [*command, f"--state-dir={os.fspath(state_dir)}", f"--store={store}"],
                 stdin=subprocess.PIPE,
                 stderr=log,
                 start_new_session=True,
@@ -104,6 +105,10 @@ def tune(
 def status() -> dict[str, Any]:
     """The service's ranks, each with its host, pid, devices and memory."""
     return current().status()
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "gridloom")
 
 
 def _open(path: Path, on_close: Callable[[], None] | None = None) -> Connection:

@@ -6,4 +6,5 @@
 #include <gridloom/connection.h>
 #include <gridloom/errors.h>
 #include <gridloom/kernel.h>
+#include <gridloom/published.h>
 #include <gridloom/repeat.h>

@@ -63,7 +63,7 @@ class [[nodiscard]] Connection {
 };
 
 // Starts a private service (gridloomd from PATH), which never outlives this process. `device` is
-// auto, cpu or cuda. With no `state_dir` it gets a temporary one.
+// auto, cpu or cuda. With no `state_dir` it gets a temporary one, but publishes to the default one.
 Connection local(int ranks = 1, const std::string& device = "auto",
                  const std::filesystem::path& state_dir = {});
 
@@ -75,7 +75,7 @@ void sync();
 void cancel();
 Status status();
 
-// How launches are fused, and how arrays are shared out. None of it changes a result. 0 leaves a
+// How launches are fused, and how arrays are shared out. Fusion changes no result. 0 leaves a
 // number to the cost model.
 struct Tuning {
   std::string fusion = "auto";                         // or off, or eager

@@ -1,0 +1,65 @@
+// A session's way to and from the catalogue.
+#include <fcntl.h>
+
+#include "server/coordinator/session.h"
+#include "server/store/catalogue.h"
+#include "server/store/checksum.h"
+
+namespace gridloomd {
+namespace {
+
+// In rounds, so that other sessions get their turns.
+std::uint64_t checksum(Cluster& cluster, const std::filesystem::path& file) {
+  constexpr Int blocks_each = 16;
+  const Int blocks = ceil_div(File(file, O_RDONLY).size(), checksum_block_bytes);
+  const int workers = cluster.target().workers;
+  std::uint64_t sum = 0;
+  for (Int first = 0; first < blocks; first += blocks_each * workers) {
+    const Report report = cluster.command(
+        Checksum{file, first, std::min(blocks_each, ceil_div(blocks - first, workers))});
+    if (report.failure) throw Error(*report.failure);
+    sum += report.checksum;
+  }
+  return sum;
+}
+
+}  // namespace
+
+void Session::publish(const std::string& name, const std::string& as) {
+  refuse_in_loop("publish an array");
+  Catalogue::check_name(as);
+  const Array array = builder_.array(name);
+  if (explainer_ != nullptr) {
+    rehearsed_names_.insert_or_assign(as, NpyHeader{array.type, array.shape()});
+    return pipeline_.flush(FileAccess{array.view.boxed(), Direction::gather, as});
+  }
+  Catalogue catalogue(cluster_.store());
+  Catalogue::Version version = catalogue.draft();
+  save(name, version.file);
+  version.checksum = checksum(cluster_, version.file);
+  const Dims shape = array.shape();
+  catalogue.publish(
+      {as, array.type.name(), {shape.begin(), shape.end()}, product(shape) * array.type.size},
+      version);
+}
+
+void Session::attach(const std::string& name, const std::string& from, const Placement& placement) {
+  refuse_in_loop("attach an array");
+  Catalogue::check_name(from);
+  if (const auto rehearsed = rehearsed_names_.find(from); rehearsed != rehearsed_names_.end())
+    return load(name, from, rehearsed->second, placement);
+  const Catalogue::Version version = Catalogue(cluster_.store()).find(from);
+  if (explainer_ == nullptr && checksum(cluster_, version.file) != version.checksum) {
+    refuse(ErrorKind::file, "the published array '{}' is corrupt: {} has changed since", from,
+           version.file.string());
+  }
+  load(name, version.file, placement);
+}
+
+void Session::unpublish(const std::string& name) {
+  refuse_in_loop("remove a published array");
+  Catalogue::check_name(name);
+  if (explainer_ == nullptr) Catalogue(cluster_.store()).remove(name);
+}
+
+}  // namespace gridloomd
