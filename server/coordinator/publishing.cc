@@ -53,7 +53,13 @@ void Session::attach(const std::string& name, const std::string& from, const Pla
     refuse(ErrorKind::file, "the published array '{}' is corrupt: {} has changed since", from,
            version.file.string());
   }
-  load(name, version.file, placement);
+  throw_if_cancelled();
+  NpyHeader header = read_npy_header(version.file);
+  const ElementType type = ElementType::named(version.type);
+  if (type.size != header.type.size)
+    refuse(ErrorKind::file, "the catalogue's entry for '{}' is corrupt", from);
+  header.type = type;
+  load(name, version.file, header, placement);
 }
 
 void Session::unpublish(const std::string& name) {

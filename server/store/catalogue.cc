@@ -37,7 +37,6 @@ auto Catalogue::exclusively(auto action) {
     transaction.commit();
     return result;
   } catch (const std::runtime_error& error) {
-    
     refuse(ErrorKind::file, "cannot use {}: {}", path_.string(), error.what());
   }
 }
@@ -55,8 +54,9 @@ Catalogue::Catalogue(const fs::path& state_directory)
     }
     // A new catalogue would disown the arrays, and then remove them.
     if (fs::exists(folder_) && !fs::is_empty(folder_)) {
-      refuse(ErrorKind::file, "{} is missing or empty, but {} is not; restore it, or move that away",
-             path_.string(), folder_.string());
+      refuse(ErrorKind::file,
+             "{} is missing or empty, but {} is not; restore it, or move that away", path_.string(),
+             folder_.string());
     }
     fs::permissions(path_, fs::perms::owner_read | fs::perms::owner_write);
     return database.exec(fmt::format(
@@ -82,7 +82,8 @@ void Catalogue::check_name(const std::string& name) {
 Catalogue::Version Catalogue::hold(const std::string& id) const {
   Version version{folder_ / id / "array.npy",
                   std::make_unique<File>(folder_ / id / "lock", O_RDWR | O_CREAT)};
-  if (flock(version.lock->descriptor(), LOCK_SH) != 0) refuse_errno("cannot lock " + version.file.string());
+  if (flock(version.lock->descriptor(), LOCK_SH) != 0)
+    refuse_errno("cannot lock " + version.file.string());
   return version;
 }
 
@@ -113,11 +114,12 @@ void Catalogue::publish(const Entry& entry, const Version& version) {
 
 Catalogue::Version Catalogue::find(const std::string& name) {
   return exclusively([&](SQLite::Database& database) {
-    SQLite::Statement query(database, "SELECT id, checksum FROM arrays WHERE name = ?");
+    SQLite::Statement query(database, "SELECT id, checksum, dtype FROM arrays WHERE name = ?");
     query.bind(1, name);
     if (!query.executeStep()) refuse_unknown(name);
     Version version = hold(query.getColumn(0));
     version.checksum = query.getColumn(1).getInt64();
+    version.type = query.getColumn(2).getString();
     return version;
   });
 }
@@ -138,7 +140,8 @@ std::vector<Catalogue::Entry> Catalogue::list() {
     SQLite::Statement query(database, "SELECT name, dtype, shape, bytes FROM arrays ORDER BY name");
     while (query.executeStep()) {
       std::istringstream shape(query.getColumn(2).getString());
-      entries.push_back({query.getColumn(0), query.getColumn(1),
+      entries.push_back({query.getColumn(0),
+                         query.getColumn(1),
                          {std::istream_iterator<Int>(shape), std::istream_iterator<Int>()},
                          query.getColumn(3).getInt64()});
     }

@@ -25,6 +25,7 @@ class Catalogue {
     std::filesystem::path file;
     std::unique_ptr<File> lock;
     std::uint64_t checksum = 0;
+    std::string type;  // which, unlike the file, has the fields of a record
   };
   struct Entry {
     std::string name, type;

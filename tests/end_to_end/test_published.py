@@ -58,6 +58,12 @@ def test_private_services_share_the_users_catalogue_and_names_stay_text():
             assert [int(gl.attach(name)[0]) for name in names] == [0, 1, 2, 3]
 
 
+def test_a_record_keeps_the_types_of_its_fields(tmp_path):
+    with gl.local(2, "cpu", tmp_path):
+        gl.publish("r", gl.asarray(np.array([(1.5, 2), (3.5, 4)], "f4,i4")))
+        assert np.asarray(gl.attach("r")).tolist() == [(1.5, 2), (3.5, 4)]
+
+
 def test_a_failed_array_is_not_published(tmp_path):
     with gl.local(2, "cpu", tmp_path):
         x = gl.full(9, 1, gl.int32)
