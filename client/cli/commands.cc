@@ -105,9 +105,7 @@ void run(const Options& options) {
   run_job(job, *private_service(options, interrupts).service(), options, interrupts);
 }
 
-void submit(const Options& options) {
-  submit_job(read_job_file(options.job), options);
-}
+void submit(const Options& options) { submit_job(read_job_file(options.job), options); }
 
 void put(const Options& options) {
   v1::Job job;
@@ -134,7 +132,8 @@ void ls(const Options& options) {
   job.add_steps()->mutable_list();
   const auto print = [&](const v1::Reply& reply) {
     if (!reply.has_catalogue()) return;
-    output("{}", options.json ? json_object(reply.catalogue()) + '\n' : catalogue_text(reply.catalogue()));
+    output("{}", options.json ? json_object(reply.catalogue()) + '\n'
+                              : catalogue_text(reply.catalogue()));
   };
   Service(connection_file(options)).submit(job, print, {});
 }

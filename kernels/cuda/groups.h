@@ -31,6 +31,7 @@ GRIDLOOM_INLINE void run_groups(const typename Pass::Arguments& arguments) {
     // The others do not wait for a thread that has no point, or fewer phases.
     asm volatile("mbarrier.arrive_drop.shared.b64 _, [%0];" : : "r"(barrier_address()) : "memory");
     __syncthreads();
+    if (peek(&has_lost_a_thread)) abandon();  // it may be the one that makes the next barrier
     if (threadIdx.x == 0)
       asm volatile("mbarrier.inval.shared.b64 [%0];" : : "r"(barrier_address()) : "memory");
   }

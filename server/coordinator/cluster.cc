@@ -9,7 +9,8 @@ constexpr Int gpu_min_shard_elements = 1 << 18;
 
 }  // namespace
 
-Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path store) : daemon_(daemon), store_(std::move(store)) {
+Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path store)
+    : daemon_(daemon), store_(std::move(store)) {
   const std::vector<Directory::Entry>& workers = daemon.directory().workers;
   const DeviceKind device = workers[0].device.kind;
   if (min_shard_elements == 0) {

@@ -143,10 +143,12 @@ void Session::load(const std::string& name, const std::string& path, const Place
   check_path(path);
   throw_if_cancelled();
   const auto rehearsed = rehearsed_files_.find(path);
-  load(name, path, rehearsed == rehearsed_files_.end() ? read_npy_header(path) : rehearsed->second, placement);
+  load(name, path, rehearsed == rehearsed_files_.end() ? read_npy_header(path) : rehearsed->second,
+       placement);
 }
 
-void Session::load(const std::string& name, const std::string& path, const NpyHeader& header, const Placement& placement) {
+void Session::load(const std::string& name, const std::string& path, const NpyHeader& header,
+                   const Placement& placement) {
   const View view = make_unfilled(name, header.type, header.shape, placement).view.boxed();
   pipeline_.flush(FileAccess{header.fortran_order ? view.reversed_axes() : view, Direction::scatter,
                              path, header.data_offset, header.swap_unit});

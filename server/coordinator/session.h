@@ -59,7 +59,8 @@ class Session {
   Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape,
                       const Placement& placement);
   void mark_filled(const View& view);
-  void load(const std::string& name, const std::string& path, const NpyHeader& header, const Placement& placement);
+  void load(const std::string& name, const std::string& path, const NpyHeader& header,
+            const Placement& placement);
 
   Cluster& cluster_;
   Pipeline pipeline_;

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/asio/ip/address.hpp>
 #include <boost/asio/ip/host_name.hpp>
+#include <fstream>
 
 #include "gridloom/v1/gridloom.pb.h"
 #include "server/core/error.h"
@@ -16,7 +17,8 @@ namespace {
 
 namespace ip = boost::asio::ip;
 
-constexpr std::size_t least_token_length = 16, most_token_length = 1024;
+constexpr std::size_t least_token_length = 16, most_token_length = 1024,
+                      most_secret_bytes = 1 << 20;
 
 class TokenCheck final : public grpc::AuthMetadataProcessor {
  public:
@@ -39,8 +41,17 @@ class TokenCheck final : public grpc::AuthMetadataProcessor {
   std::string wanted_;
 };
 
+// It may be a pipe.
+std::string read_secret(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) refuse_errno("cannot open " + path.string());
+  std::string text(most_secret_bytes, '\0');
+  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  return text;
+}
+
 std::string read_token(const std::filesystem::path& file) {
-  std::string token = read_file(file);
+  std::string token = read_secret(file);
   if (token.starts_with("\xEF\xBB\xBF")) token.erase(0, 3);
   boost::trim(token);
   if (token.size() < least_token_length || token.size() > most_token_length ||
@@ -61,10 +72,12 @@ std::optional<ip::address> as_address(const std::string& host) {
   return error ? std::nullopt : std::optional(address);
 }
 
+// gRPC's local credentials take no other loopback address.
 bool is_local(const std::string& listen) {
   const std::string host = host_of(listen);
   const std::optional<ip::address> address = as_address(host);
-  return is_socket(listen) || host == "localhost" || (address && address->is_loopback());
+  return is_socket(listen) || host == "localhost" || address == ip::address_v4::loopback() ||
+         address == ip::address_v6::loopback();
 }
 
 }  // namespace
@@ -78,7 +91,7 @@ Gate::Gate(const AccessOptions& options)
            "--listen takes HOST:PORT, such as 0.0.0.0:5000, or unix:/PATH, not '{}'", listen_);
   }
   if (!options.certificate.empty()) {
-    identity_ = Identity{read_file(options.certificate), read_file(options.key)};
+    identity_ = Identity{read_secret(options.certificate), read_secret(options.key)};
   } else if (!is_local(listen_)) {
     identity_ = generate_identity();
   } else {
@@ -86,7 +99,7 @@ Gate::Gate(const AccessOptions& options)
   }
   server_name_ = checked_name_of(*identity_);
   trusted_ = certificates_in(options.authority.empty() ? identity_->certificate
-                                                       : read_file(options.authority));
+                                                       : read_secret(options.authority));
   if (trusted_.empty()) refuse(ErrorKind::invalid, "--tls-ca holds no certificate in PEM");
   if (!is_vouched_for(identity_->certificate, trusted_)) {
     refuse(ErrorKind::invalid,

@@ -1,8 +1,10 @@
 #include "server/front/certificate.h"
 
+#include <arpa/inet.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include <array>
 #include <memory>
 
 #include "server/core/error.h"
@@ -102,13 +104,23 @@ std::string checked_name_of(const Identity& identity) {
   const Owned<GENERAL_NAMES> names(static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(
                                        certificate.get(), NID_subject_alt_name, nullptr, nullptr)),
                                    GENERAL_NAMES_free);
+  std::array<char, 256> text{};
   for (int i = 0; i < sk_GENERAL_NAME_num(names.get()); ++i) {
     const GENERAL_NAME& name = *sk_GENERAL_NAME_value(names.get(), i);
-    if (name.type != GEN_DNS) continue;
-    std::string host(name.d.dNSName->data, name.d.dNSName->data + name.d.dNSName->length);
-    if (!host.starts_with('*')) return host;
+    if (name.type == GEN_DNS) {
+      const std::string host(name.d.dNSName->data, name.d.dNSName->data + name.d.dNSName->length);
+      return host.starts_with('*') ? "gridloom" + host.substr(1) : host;
+    }
+    if (name.type == GEN_IPADD && (name.d.ip->length == 4 || name.d.ip->length == 16)) {
+      const bool is_short = name.d.ip->length == 4;
+      inet_ntop(is_short ? AF_INET : AF_INET6, name.d.ip->data, text.data(), text.size());
+      return is_short ? text.data() : fmt::format("[{}]", text.data());
+    }
   }
-  return {};
+  if (X509_NAME_get_text_by_NID(X509_get_subject_name(certificate.get()), NID_commonName,
+                                text.data(), text.size()) <= 0)
+    refuse(ErrorKind::invalid, "--tls-cert names no host");
+  return text.data();
 }
 
 }  // namespace gridloomd

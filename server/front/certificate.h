@@ -18,7 +18,7 @@ bool is_vouched_for(const std::string& chain, const std::string& trusted);
 // Only the certificates of a text, which may also hold a key.
 std::string certificates_in(const std::string& text);
 
-// The first host name without a wildcard that the certificate is for, or else an empty one.
+// A host name or address that the certificate is for.
 // Refuses what is no certificate, one that is not valid now, and a key that does not belong to it.
 std::string checked_name_of(const Identity& identity);
 

@@ -24,7 +24,8 @@ Options parse_options(int argc, char** argv) {
   app.set_version_flag("--version", GRIDLOOM_VERSION);
   app.add_option("--state-dir", options.state_directory,
                  "Where connection.json goes [~/.local/state/gridloom]");
-  app.add_option("--store", options.store, "The state directory that keeps published arrays [its own]");
+  app.add_option("--store", options.store,
+                 "The state directory that keeps published arrays [its own]");
   app.add_option("--listen", access.listen, "HOST:PORT or unix:/PATH; port 0 takes a free one")
       ->capture_default_str();
   app.add_option("--ranks", options.ranks, "Start this many ranks on this host, through mpirun")

@@ -148,7 +148,8 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     case v1::Step::kSave: session.save(step.save().array(), step.save().path()); break;
     case v1::Step::kPublish: session.publish(step.publish().array(), step.publish().name()); break;
     case v1::Step::kAttach:
-      session.attach(step.attach().array(), step.attach().name(), from_wire(step.attach().placement()));
+      session.attach(step.attach().array(), step.attach().name(),
+                     from_wire(step.attach().placement()));
       return &step.attach().array();
     case v1::Step::kUnpublish: session.unpublish(step.unpublish()); break;
     case v1::Step::kList: list(session, *reply.mutable_catalogue()); break;
@@ -203,7 +204,8 @@ void run_job(Session& session, const v1::Job& job, const Send& send) {
     }
     session.advance();
     // A job that has failed shows nothing more, and replaces no file.
-    if (step.has_read() || step.has_save() || step.has_publish() || step.has_unpublish()) session.sync();
+    if (step.has_read() || step.has_save() || step.has_publish() || step.has_unpublish())
+      session.sync();
     v1::Reply reply = apply_step(session, step, false, send);
     if (step.has_read() || step.has_locate() || step.has_list()) send(reply);
   }

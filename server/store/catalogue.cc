@@ -1,6 +1,7 @@
 #include "server/store/catalogue.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <SQLiteCpp/VariadicBind.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -18,6 +19,18 @@ constexpr int format_version = 1, patience_ms = 120'000;
 constexpr std::size_t most_name_bytes = 256;
 
 void flush_folder(const fs::path& folder) { File(folder, O_RDONLY | O_DIRECTORY).flush_to_disk(); }
+
+// Returns how many rows it has changed.
+int execute(SQLite::Database& database, const char* sql, const auto&... values) {
+  SQLite::Statement statement(database, sql);
+  SQLite::bind(statement, values...);
+  return statement.exec();
+}
+
+int take_name_away(SQLite::Database& database, const std::string& name) {
+  execute(database, "INSERT INTO unnamed SELECT id FROM arrays WHERE name = ?", name);
+  return execute(database, "DELETE FROM arrays WHERE name = ?", name);
+}
 
 [[noreturn]] void refuse_unknown(const std::string& name) {
   refuse(ErrorKind::invalid, "no array is published as '{}'", name);
@@ -52,7 +65,7 @@ Catalogue::Catalogue(const fs::path& state_directory)
       refuse(ErrorKind::file, "{} has format {}, which this Gridloom does not know; upgrade it",
              path_.string(), found);
     }
-    // A new catalogue would disown the arrays, and then remove them.
+    // A new catalogue would hide the arrays without a word.
     if (fs::exists(folder_) && !fs::is_empty(folder_)) {
       refuse(ErrorKind::file,
              "{} is missing or empty, but {} is not; restore it, or move that away", path_.string(),
@@ -62,7 +75,7 @@ Catalogue::Catalogue(const fs::path& state_directory)
     return database.exec(fmt::format(
         "CREATE TABLE arrays (name TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, dtype TEXT NOT NULL, "
         "shape TEXT NOT NULL, bytes INTEGER NOT NULL, checksum INTEGER NOT NULL); "
-        "PRAGMA user_version = {}",
+        "CREATE TABLE unnamed (id TEXT PRIMARY KEY); PRAGMA user_version = {}",
         format_version));
   });
   make_private_directory(folder_);
@@ -89,8 +102,9 @@ Catalogue::Version Catalogue::hold(const std::string& id) const {
 
 Catalogue::Version Catalogue::draft() {
   sweep();
-  return exclusively([&](SQLite::Database&) {
+  return exclusively([&](SQLite::Database& database) {
     const std::string id = random_hex(32);
+    execute(database, "INSERT INTO unnamed VALUES (?)", id);
     fs::create_directory(folder_ / id);
     return hold(id);
   });
@@ -100,14 +114,12 @@ void Catalogue::publish(const Entry& entry, const Version& version) {
   flush_folder(version.file.parent_path());
   flush_folder(folder_);
   exclusively([&](SQLite::Database& database) {
-    SQLite::Statement insert(database, "INSERT OR REPLACE INTO arrays VALUES (?, ?, ?, ?, ?, ?)");
-    insert.bind(1, entry.name);
-    insert.bind(2, version.file.parent_path().filename().string());
-    insert.bind(3, entry.type);
-    insert.bind(4, fmt::to_string(fmt::join(entry.shape, " ")));
-    insert.bind(5, std::int64_t{entry.bytes});
-    insert.bind(6, static_cast<std::int64_t>(version.checksum));
-    return insert.exec();
+    const std::string id = version.file.parent_path().filename();
+    take_name_away(database, entry.name);
+    execute(database, "DELETE FROM unnamed WHERE id = ?", id);
+    return execute(database, "INSERT INTO arrays VALUES (?, ?, ?, ?, ?, ?)", entry.name, id,
+                   entry.type, fmt::to_string(fmt::join(entry.shape, " ")),
+                   std::int64_t{entry.bytes}, static_cast<std::int64_t>(version.checksum));
   });
   sweep();
 }
@@ -125,12 +137,8 @@ Catalogue::Version Catalogue::find(const std::string& name) {
 }
 
 void Catalogue::remove(const std::string& name) {
-  const int removed = exclusively([&](SQLite::Database& database) {
-    SQLite::Statement erase(database, "DELETE FROM arrays WHERE name = ?");
-    erase.bind(1, name);
-    return erase.exec();
-  });
-  if (removed == 0) refuse_unknown(name);
+  if (exclusively([&](SQLite::Database& database) { return take_name_away(database, name); }) == 0)
+    refuse_unknown(name);
   sweep();
 }
 
@@ -152,15 +160,19 @@ std::vector<Catalogue::Entry> Catalogue::list() {
 // What cannot be removed now is left for the next sweep.
 void Catalogue::sweep() {
   exclusively([&](SQLite::Database& database) {
-    SQLite::Statement query(database, "SELECT 1 FROM arrays WHERE id = ?");
-    for (const fs::directory_entry& version : fs::directory_iterator(folder_)) {
-      query.reset();
-      query.bind(1, version.path().filename().string());
-      if (query.executeStep() || !version.is_directory()) continue;
-      std::error_code ignored;
-      if (const fs::path lock = version.path() / "lock";
-          !fs::exists(lock) || flock(File(lock, O_RDWR).descriptor(), LOCK_EX | LOCK_NB) == 0)
-        fs::remove_all(version.path(), ignored);
+    std::vector<std::string> ids;
+    for (SQLite::Statement query(
+             database,
+             "SELECT id FROM unnamed WHERE length(id) = 32 AND id NOT GLOB '*[^0-9a-f]*'");
+         query.executeStep();)
+      ids.push_back(query.getColumn(0));
+    for (const std::string& id : ids) {
+      const fs::path lock = folder_ / id / "lock";
+      if (fs::exists(lock) && flock(File(lock, O_RDWR).descriptor(), LOCK_EX | LOCK_NB) != 0)
+        continue;
+      std::error_code error;
+      fs::remove_all(folder_ / id, error);
+      if (!error) execute(database, "DELETE FROM unnamed WHERE id = ?", id);
     }
     return 0;
   });

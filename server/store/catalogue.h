@@ -1,10 +1,11 @@
 // The published arrays of a state directory. Threads and services may share it.
 //
-//   catalogue.sqlite        the table `arrays`; its user_version is the format's
+//   catalogue.sqlite        the tables `arrays` and `unnamed`; its user_version is the format's
 //   arrays/ID/array.npy     one version of an array, which never changes
 //   arrays/ID/lock          locked while that is written or read
 //
-// A version that no name stands for is removed once nobody holds its lock.
+// A draft, or a version that has lost its name, is `unnamed`. Only those are ever removed, once
+// nobody holds their lock.
 #pragma once
 
 #include <memory>

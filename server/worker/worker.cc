@@ -39,7 +39,7 @@ Report Worker::obey(const Command& command, std::span<char> host) {
                         [&](const RunSlice& slice) { report = run(slice, host); },
                         [&](const EndSession& end) { tenants_.erase(end.session); },
                         [&](const Checksum& part) { report = checksum(part, site_.worker); },
-[&](Trim) { pool_.trim(); },
+                        [&](Trim) { pool_.trim(); },
                         [&](Describe) {
                           report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent,
                                                   site_.passes, site_.points, site_.seconds});

@@ -35,7 +35,7 @@ def both_clients_reach(file, prefix=()):
     return cli.returncode == 0
 
 
-def certificate(folder, name, *options):
+def certificate(folder, name, *options, host="DNS:{}.test"):
     """Returns the files of a new certificate and its key."""
     files = folder / f"{name}.crt", folder / f"{name}.key"
     request = [
@@ -48,7 +48,11 @@ def certificate(folder, name, *options):
         "-pkeyopt",
         "ec_paramgen_curve:P-256",
     ]
-    names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:*.test,DNS:{name}.test"]
+    names = [
+        "-subj",
+        f"/CN={name}",
+        *["-addext", f"subjectAltName={host.format(name)}"] * bool(host),
+    ]
     subprocess.run([*request, *names, "-out", files[0], "-keyout", files[1], *options], check=True)
     return files
 
@@ -88,8 +92,9 @@ def test_a_token_from_a_file_shows_nowhere_else(tmp_path):
     assert token not in service.output()
 
 
-def test_a_unix_socket_serves(tmp_path):
-    with running(ONE, tmp_path, f"--listen=unix:{tmp_path}/s") as service:
+@pytest.mark.parametrize("address", ["unix:{}/s", "127.0.1.1:0", "localhost:0"])
+def test_other_local_addresses_serve(tmp_path, address):
+    with running(ONE, tmp_path, f"--listen={address.format(tmp_path)}") as service:
         assert both_clients_reach(service.connection_file)
 
 
@@ -120,6 +125,13 @@ def test_a_users_own_certificate_serves_and_its_key_stays_private(tmp_path):
     with running(ONE, tmp_path, f"--tls-cert={both}", f"--tls-key={both}") as service:
         assert both_clients_reach(service.connection_file)
         assert "PRIVATE" not in service.connection_file.read_text()
+
+
+@pytest.mark.parametrize("host", ["", "DNS:*.cluster.test", "IP:192.0.2.1", "IP:2001:db8::1"])
+def test_a_certificate_serves_however_it_names_its_host(tmp_path, host):
+    own, key = certificate(tmp_path, "own", host=host)
+    with running(ONE, tmp_path, f"--tls-cert={own}", f"--tls-key={key}") as service:
+        assert both_clients_reach(service.connection_file)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,18 @@ def test_a_point_that_faults_or_leaves_early_holds_up_no_other():
     assert int(gl.sum(x)) == 196
 
 
+def test_a_fault_after_the_last_phase_ends_a_pass_of_many_groups():
+    source = """void f(Group<1> g, int x, Sum<int> total) {
+      g.for_each([&](auto) { total.add(x); });
+      assert(g.local() > 0);
+    }"""
+    x, total = gl.full(1 << 20, 1, gl.int32), gl.zeros((), gl.int32)
+    gl.Kernel(source, "f")(64, x, total)
+    with pytest.raises(gl.KernelError, match="failed assert"):
+        int(total)
+    assert int(gl.sum(x)) == x.size
+
+
 @pytest.mark.parametrize(
     ("block", "size", "message"),
     [

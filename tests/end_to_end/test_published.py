@@ -97,6 +97,18 @@ def test_damage_is_found_and_never_spreads(tmp_path):
         assert file.exists()
 
 
+def test_files_that_the_catalogue_does_not_know_are_left_alone(tmp_path):
+    with gl.local(1, "cpu", tmp_path):
+        gl.publish("a", gl.zeros(1))
+        backup = (tmp_path / "catalogue.sqlite").read_bytes()
+        gl.publish("b", gl.zeros(2))
+        (tmp_path / "arrays/mine").mkdir()
+        (tmp_path / "catalogue.sqlite").write_bytes(backup)
+        gl.unpublish("a")
+    assert [np.load(file).size for file in files_of(tmp_path)] == [2]
+    assert (tmp_path / "arrays/mine").exists()
+
+
 def test_a_full_disk_leaves_the_earlier_version_whole(tmp_path):
     (tmp_path / "small").mkdir()
     mount = f'mount -t tmpfs -o size=4m,mode=700 none {tmp_path}/small && exec "$@"'
@@ -129,7 +141,7 @@ def test_nothing_acknowledged_is_lost_when_a_rank_is_killed(tmp_path):
                 acknowledged += 1
     with gl.local(2, "cpu", tmp_path):
         gl.unpublish("x")
-    assert not list(tmp_path.glob("arrays/*"))
+    assert not list(tmp_path.glob("arrays/*/.gridloom-*")) + files_of(tmp_path)
 
 
 def test_the_command_line_puts_gets_lists_and_removes(tmp_path):

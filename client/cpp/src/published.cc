@@ -44,8 +44,10 @@ std::vector<Published> published() {
   std::vector<Published> found;
   const auto take = [&](const v1::Reply& reply) {
     for (const auto& entry : reply.catalogue().arrays()) {
-      found.push_back(
-          {entry.name(), entry.dtype(), {entry.shape().begin(), entry.shape().end()}, entry.bytes()});
+      found.push_back({entry.name(),
+                       entry.dtype(),
+                       {entry.shape().begin(), entry.shape().end()},
+                       entry.bytes()});
     }
   };
   Session::current()->service().submit(job, take, {});
