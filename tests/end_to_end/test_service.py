@@ -1,8 +1,10 @@
+import gc
 import os
 import signal
 import subprocess
 import sys
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -109,6 +111,16 @@ def test_a_service_that_cannot_start_says_why(small, tmp_path, option, message):
     assert result.returncode != 0
     assert message in result.stderr.decode()
     assert small.connection_file.exists()
+
+
+def test_closing_leaves_no_call_for_the_interpreters_exit_to_finalise(small):
+    gc.disable()
+    try:
+        with gl.connect(small.connection_file) as connection:
+            call = weakref.ref(connection._stream._call)
+        assert call() is None
+    finally:
+        gc.enable()
 
 
 def test_a_state_directory_of_a_later_format_is_left_alone(tmp_path):

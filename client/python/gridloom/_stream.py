@@ -64,7 +64,8 @@ class Stream:
             "/gridloom.v1.Gridloom/Session", response_deserializer=wire.Reply.FromString
         )
         self._call = start(self._requests(), metadata=self._metadata)
-        threading.Thread(target=self._receive, name="gridloom-replies", daemon=True).start()
+        self._receiver = threading.Thread(target=self._receive, name="gridloom-reply", daemon=True)
+        self._receiver.start()
         try:
             self._session = self._next_reply(_CONNECT_SECONDS).session
         except queue.Empty:
@@ -122,6 +123,10 @@ class Stream:
         self._end("this connection is closed")
         self._call.cancel()
         self._channel.close()
+        # The call's finaliser takes a lock. Left until Python's exit, which freezes gRPC's threads
+        # where they are, it could wait for ever.
+        self._receiver.join()
+        del self._call
 
     def _queue(self, request: bytes, has_ticket: bool) -> None:
         self._unsent.append((request, has_ticket))
@@ -159,6 +164,7 @@ class Stream:
                 self._replies.put(reply)
             self._end(f"the service at {self._address} has ended")
         except grpc.RpcError as error:
+            error.__traceback__ = None  # the error is the call, which this cycle would keep
             self._end(self._describe(error))
 
     def _describe(self, error: Any) -> str:
