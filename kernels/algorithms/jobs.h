@@ -57,6 +57,9 @@ struct Lines {
 struct Reduce : Lines {
   enum : int { elements, partial_results };
   Int gives_totals;
+
+  // CPU: lines up to this long go side by side, however they lie.
+  static constexpr Int short_line = 32;
 };
 
 // `other` holds what each line comes to, unless it is 0, or for `carry` what comes before it.

@@ -36,9 +36,7 @@ struct Reducing {
       const Bundle own(job, index);
       if (merges || job.width == 1)
         return deliver(job, merges, own, 0, merges ? merged(job, own.line, 0, 1) : along(job, own));
-      Total totals[most_width];
-      across(job, own, totals);
-      for (Int i = 0; i < own.width; ++i) deliver(job, false, own, i, totals[i]);
+      across(job, own);
     });
 #endif
   }
@@ -128,28 +126,50 @@ struct Reducing {
     return total;
   }
 
+  // Calls action(table) for some elements of the lines, from `first` on.
+  static GRIDLOOM_INLINE void with_table(const abi::Reduce& job, const Bundle& own, Int first,
+                                         int rows, auto action) {
+    Int starts[most_rows];
+    for (int row = 0; row < rows; ++row)
+      starts[row] = own.first.from + job.along.at(first + row).from;
+    const auto with_gap = [&](Int gap) GRIDLOOM_INLINED {
+      action(Table{rows, int(own.width), [&](int row, Int column) GRIDLOOM_INLINED {
+                     return term(job, starts[row] + column * gap, first + row);
+                   }});
+    };
+    own.next.from == sizeof(Input) ? with_gap(sizeof(Input)) : with_gap(own.next.from);
+  }
+
   // Many lines, a few of their elements at a time, so that memory is read in rows.
-  static GRIDLOOM_INLINE void across(const abi::Reduce& job, const Bundle& own, Total* totals) {
-    constexpr int rows = 64;
+  static GRIDLOOM_INLINE void across(const abi::Reduce& job, const Bundle& own) {
+    if constexpr (same<Total, ExactSum> || same<Total, BinnedSum>) {
+      if (job.parts == 1 && !job.gives_totals && own.end > 0 && own.end <= abi::Reduce::short_line)
+        return sum_short_lines(job, own);
+    }
+    Total totals[most_width];
     // A sum learns its scale from the first row, on its own.
     for (Int i = own.begin, count = 1; i < own.end;
-         i += count, count = lesser<Int>(own.end - i, rows)) {
-      Int starts[rows];
-      for (int row = 0; row < count; ++row)
-        starts[row] = own.first.from + job.along.at(i + row).from;
-      const auto add_rows = [&](Int gap) {
-        add_columns<most_width>(
-            totals, int(own.width), int(count),
-            [&](int row, int column) { return term(job, starts[row] + column * gap, i + row); },
-            [&](int row) GRIDLOOM_INLINED {
-              for (Int byte = 0; gap == sizeof(Input) && row + 1 < count && byte < own.width * gap;
-                   byte += 64)
-                __builtin_prefetch(&at<char>(job.from + starts[row + 1] + byte));
-            });
-      };
-      own.next.from == sizeof(Input) ? add_rows(sizeof(Input)) : add_rows(own.next.from);
+         i += count, count = lesser<Int>(own.end - i, most_rows)) {
+      with_table(job, own, i, int(count),
+                 [&](const auto& table) { table.template add_to<most_width>(totals); });
     }
+    for (Int i = 0; i < own.width; ++i) deliver(job, false, own, i, totals[i]);
   }
+
+  // Rounding a Total would take longer than adding so few terms.
+  static GRIDLOOM_INLINE void sum_short_lines(const abi::Reduce& job, const Bundle& own) {
+    with_table(job, own, 0, int(own.end), [&](const auto& table) {
+      Total::template sum_short_columns<most_width>(table, [&](int line, Term sum, bool is_right) {
+        at<Term>(job.to + own.first.to + line * own.next.to) = sum;
+        if (is_right) return;
+        Total total;
+        table.add_column(line, total);
+        deliver(job, false, own, line, total);
+      });
+    });
+  }
+
+  static constexpr int most_rows = 512;
 #endif
 };
 

@@ -27,7 +27,7 @@ GRIDLOOM_INLINE T& at(Word address) {
 #ifdef __CUDACC_RTC__
 inline constexpr int most_width = 1;
 #else
-inline constexpr int most_width = 1024;
+inline constexpr int most_width = 4096;
 #endif
 
 // A part of some lines that lie side by side.

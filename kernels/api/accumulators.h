@@ -26,7 +26,8 @@ class Folded {
     } else {
       static_assert(
           requires { Op{}.identity; },
-          "Reduce's operator needs `static T identity()` and `T operator()(T, T) const`");
+          "a reduction or a scan takes a struct with `static T identity()` and `T operator()(T, T) "
+          "const`");
       return Op{}.identity;
     }
   }

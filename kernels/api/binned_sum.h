@@ -27,34 +27,47 @@ class BinnedSum : Format<double> {
     take(N, [&](int bin) { return sums[bin]; });
   }
 
-  // As in cpu/columns.h.
+  // These two are as ExactSum's.
   template <int Width>
-  static GRIDLOOM_INLINE void add_columns(BinnedSum* totals, int columns, int rows, auto term,
-                                          auto announce) {
+  static GRIDLOOM_INLINE void add_columns(BinnedSum* totals, const auto& table) {
     double scales[Width];
     Bits peaks[Width];
-    Word sums[bins][Width];
-    for (int column = 0; column < columns; ++column) {
+    Word sums[bins][Width + 8];  // or their places would collide in the cache
+    for (int column = 0; column < table.columns; ++column) {
       scales[column] = totals[column].scale();
       peaks[column] = sums[0][column] = sums[1][column] = sums[2][column] = 0;
     }
-    for (int row = 0; row < rows; ++row) {
-      announce(row);
-      for (int column = 0; column < columns; ++column) {
-        peaks[column] = greater(peaks[column], magnitude(term(row, column)));
-        slice(term(row, column) * scales[column],
-              [&](int bin) -> Word& { return sums[bin][column]; });
-      }
-    }
-    for (int column = 0; column < columns; ++column) {
+    table.each_term([&](Int column, double term) GRIDLOOM_INLINED {
+      peaks[column] = greater(peaks[column], magnitude(term));
+      slice(term * scales[column], [&](int bin) -> Word& { return sums[bin][column]; });
+    });
+    for (int column = 0; column < table.columns; ++column) {
       BinnedSum& total = totals[column];
-      const bool fits = peaks[column] < total.limit();
-      if (total.added_ > capacity - rows) total.carry();
-      if (fits) total.take(rows, [&](int bin) { return sums[bin][column]; });
-      for (int row = 0; !fits && row < rows; ++row) {
-        double one[] = {term(row, column)};
-        total.add(one);
-      }
+      if (total.added_ > capacity - table.rows) total.carry();
+      peaks[column] < total.limit() ? total.take(
+                                          table.rows, [&](int bin) { return sums[bin][column]; })
+                                    : table.add_column(column, total);
+    }
+  }
+  // Of up to 64 terms within 2^38 of each other, the bins lose nothing, and the errors of a plain
+  // sum add up exactly.
+  template <int Width>
+  static GRIDLOOM_INLINE void sum_short_columns(const auto& table, auto give) {
+    double sums[Width], errors[Width];
+    Word peaks[Width], leasts[Width];  // negated, which puts zeros first
+    for (int column = 0; column < table.columns; ++column)
+      sums[column] = errors[column] = peaks[column] = leasts[column] = 0;
+    table.each_term([&](Int column, double term) GRIDLOOM_INLINED {
+      const double sum = sums[column] + term, taken = sum - sums[column];
+      errors[column] += (sums[column] - (sum - taken)) + (term - taken);
+      sums[column] = sum;
+      peaks[column] = greater<Word>(peaks[column], magnitude(term));
+      leasts[column] = greater<Word>(leasts[column], -magnitude(term));
+    });
+    for (int column = 0; column < table.columns; ++column) {
+      give(column, sums[column] + errors[column],
+           peaks[column] + leasts[column] < Word{38} << fraction_bits &&
+               peaks[column] < from_bits<Word>(0x1p1000));
     }
   }
 

@@ -1,7 +1,8 @@
 // Where a Scatter's updates for one element meet, in any order and from many threads at once.
 //
 // A cell of zero bytes is empty. It offers:
-//   survey(x, order, sharing)   if `surveys`: sees every update before any is added
+//   survey(x, order, sharing)   if `surveys`: sees each update before it is added, and never while
+//                               another thread adds
 //   add(x, order, sharing)      `order` ranks the update among all of the launch
 //   merge(other, sharing)       takes another cell; among threads, only one that has seen no more
 //   emptied()                   keeps only what the survey has found
@@ -103,8 +104,9 @@ struct SumCell {
   Word slices[kept];
 
   GRIDLOOM_INLINE void survey(T x, Word, Sharing sharing) {
-    if (x != 0 && F::specials_of(x) == 0)
-      raise((lowest_bit(x) + F::fraction_bits) / slice_bits + 1, sharing);
+    const unsigned reach = lowest_bit(x) + F::fraction_bits;
+    if (reach >= slice_bits * peek(&top) && x != 0 && F::specials_of(x) == 0)
+      raise(reach / slice_bits + 1, sharing);
   }
   GRIDLOOM_INLINE void add(T x, Word, Sharing sharing) {
     if (F::specials_of(x) != 0) return note(F::specials_of(x), sharing);

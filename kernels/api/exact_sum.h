@@ -20,25 +20,19 @@ class ExactSum {
     spill(terms, span_of(terms));
   }
 
-  // As in cpu/columns.h.
+  // These two take a Table of cpu/columns.h.
   template <int Width>
-  static GRIDLOOM_INLINE void add_columns(ExactSum* totals, int columns, int rows, auto term,
-                                          auto announce) {
-    double sums[Width];
-    Sizes sizes[Width];
-    for (int column = 0; column < columns; ++column) sums[column] = 0, sizes[column] = {};
-    for (int row = 0; row < rows; ++row) {
-      announce(row);
-      for (int column = 0; column < columns; ++column) {
-        sums[column] += term(row, column);
-        sizes[column].note(term(row, column));
-      }
-    }
-    for (int column = 0; column < columns; ++column) {
-      const bool is_exact = sizes[column].span().adds_up(rows);
-      if (is_exact) totals[column].keep(sums[column]);
-      for (int row = 0; !is_exact && row < rows; ++row) totals[column].keep(term(row, column));
-    }
+  static GRIDLOOM_INLINE void add_columns(ExactSum* totals, const auto& table) {
+    add_up_columns<Width>(table, [&](int column, double sum, bool is_exact) {
+      is_exact ? totals[column].keep(sum) : table.add_column(column, totals[column]);
+    });
+  }
+  // Calls give(column, sum, is_right), where a short cut finds what result() would.
+  template <int Width>
+  static GRIDLOOM_INLINE void sum_short_columns(const auto& table, auto give) {
+    add_up_columns<Width>(table, [&](int column, double sum, bool is_exact) {
+      give(column, float(sum), is_exact && sum == sum);
+    });
   }
 
   GRIDLOOM_INLINE void merge(ExactSum other) {
@@ -97,6 +91,21 @@ class ExactSum {
     Sizes sizes{};
     for (int i = 0; i < N; ++i) sizes.note(terms[i]);
     return sizes.span();
+  }
+
+  template <int Width>
+  static GRIDLOOM_INLINE void add_up_columns(const auto& table, auto give) {
+    double sums[Width];
+    unsigned peaks[Width], leasts[Width];
+    for (int column = 0; column < table.columns; ++column)
+      sums[column] = peaks[column] = leasts[column] = 0;
+    table.each_term([&](Int column, float term) GRIDLOOM_INLINED {
+      Sizes sizes{peaks[column], leasts[column]};
+      sizes.note(term);
+      sums[column] += term, peaks[column] = sizes.peak, leasts[column] = sizes.least;
+    });
+    for (int column = 0; column < table.columns; ++column)
+      give(column, sums[column], Sizes{peaks[column], leasts[column]}.span().adds_up(table.rows));
   }
 
   // Returns whether it has added the terms without rounding.

@@ -75,7 +75,8 @@ struct Scatter {
       return;
     }
     Cell& cell = *reinterpret_cast<Cell*>(cells + dot(at, strides));
-    mode == survey ? cell.survey(x, order, sharing) : cell.add(x, order, sharing);
+    if (mode == survey || sharing == Sharing::alone) cell.survey(x, order, sharing);
+    if (mode != survey) cell.add(x, order, sharing);
   }
 };
 

@@ -54,35 +54,30 @@ GRIDLOOM_INLINE char* in_main_memory(Word address) {
 }
 
 // Reads a row that is made of aligned packs of 16 bytes. Threads' rows lie far apart, so an access
-// costs the same whatever its width, and a row does not stay in the cache. So this keeps 64 bytes.
+// costs the same whatever its width, and a row does not stay in the cache. So this keeps 128 bytes,
+// which eight lanes fetch in one access if their warp is together.
 template <class T>
 struct RowReader {
+  static constexpr int packs = 8, per_pack = 16 / sizeof(T), held = packs * per_pack;
   Int first = -1;
-  int words[16];
+  int words[4 * packs];
 
   GRIDLOOM_INLINE T read(const char* row, Int j, Int length) {
-    constexpr int per_pack = 16 / sizeof(T), held = 4 * per_pack;
     const Int earlier = first;
     first = j & -held;
     if (first != earlier) {
-      // The assembler puts a load off until its first use, so here is one. It cannot know this is
-      // 0.
-      int nothing = int(Word(row) >> 63);
-      GRIDLOOM_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const Int at = first + (first + i * per_pack < length ? i * per_pack : 0);
-        const int4 pack = __ldcs(reinterpret_cast<const int4*>(row + at * sizeof(T)));
-        memcpy(words + 4 * i, &pack, 16);
-        nothing &= pack.x & pack.y & pack.z & pack.w;
-      }
-      words[0] |= nothing;
+      const int4* const start = reinterpret_cast<const int4*>(row + first * sizeof(T));
+      const Int left = length - first;
+      length >= held&& __ballot_sync(__activemask(), left >= held) == ~0U
+          ? fetch_together(start)
+          : fetch_alone(start, left);
     }
     // Registers cannot be indexed, so each bit of j chooses between halves.
     constexpr int width = sizeof(T) / 4;
-    int kept[16];
+    int kept[4 * packs];
     memcpy(kept, words, sizeof kept);
-    each<width == 1 ? 4 : 3>([&]<int Level>(Number<Level>) {
-      constexpr int half = 8 >> Level;
+    each<width == 1 ? 5 : 4>([&]<int Level>(Number<Level>) {
+      constexpr int half = 2 * packs >> Level;
       GRIDLOOM_UNROLL
       for (int i = 0; i < half; ++i) {
         const int low = kept[i], high = kept[half + i];
@@ -90,6 +85,42 @@ struct RowReader {
       }
     });
     return from_bytes<T>(kept);
+  }
+
+ private:
+  GRIDLOOM_INLINE void fetch(int pack, const int4* from) {
+    memcpy(words + 4 * pack, &lvalue(__ldcs(from)), 16);
+  }
+
+  GRIDLOOM_INLINE void fetch_alone(const int4* start, Int left) {
+    // The assembler puts a load off until its first use, so here is one. It cannot know this is 0.
+    int nothing = int(Word(start) >> 63);
+    GRIDLOOM_UNROLL
+    for (int i = 0; i < packs; ++i) {
+      fetch(i, start + (i * per_pack < left ? i : 0));
+      nothing &= words[4 * i] & words[4 * i + 1] & words[4 * i + 2] & words[4 * i + 3];
+    }
+    words[0] |= nothing;
+  }
+
+  // Each lane fetches one pack for each of the eight, and then they transpose what they hold.
+  GRIDLOOM_INLINE void fetch_together(const int4* start) {
+    const int lane = threadIdx.x % packs;
+    GRIDLOOM_UNROLL
+    for (int i = 0; i < packs; ++i)
+      fetch(i, reinterpret_cast<const int4*>(__shfl_sync(~0U, Word(start), i, packs)) + lane);
+    each<3>([&]<int Level>(Number<Level>) {
+      constexpr int gap = 4 << Level;
+      const bool is_upper = lane >> Level & 1;
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < 4 * packs; ++i) {
+        if (i & gap) continue;
+        const int low = words[i], high = words[i + gap];
+        const int taken = __shfl_xor_sync(~0U, is_upper ? low : high, 1 << Level);
+        words[i] = is_upper ? taken : low;
+        words[i + gap] = is_upper ? high : taken;
+      }
+    });
   }
 };
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/algorithms/jobs.h"
-#include "kernels/pass/fields.h"
+#include "kernels/cuda/totals.h"
 
 namespace gridloom {
 
@@ -36,15 +36,6 @@ struct Slot {
     return from_bytes<T>(bits);
   }
 };
-
-template <class T>
-GRIDLOOM_INLINE T shuffled(const T& value, int lane) {
-  int parts[(sizeof(T) + 3) / 4] = {};
-  memcpy(parts, &value, sizeof value);
-  GRIDLOOM_UNROLL
-  for (int& part : parts) part = __shfl_sync(~0U, part, lane);
-  return from_bytes<T>(parts);
-}
 
 template <class T, class Op>
 struct Scanned {

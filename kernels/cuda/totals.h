@@ -5,18 +5,22 @@
 
 namespace gridloom {
 
+// Collective over a warp: that lane's value.
+template <class T>
+GRIDLOOM_INLINE T shuffled(const T& value, int lane) {
+  int parts[(sizeof(T) + 3) / 4] = {};
+  memcpy(parts, &value, sizeof value);
+  GRIDLOOM_UNROLL
+  for (int& part : parts) part = __shfl_sync(~0U, part, lane);
+  return from_bytes<T>(parts);
+}
+
 template <class Total>
 GRIDLOOM_INLINE void merge_lanes(Total& total, int lanes) {
-  struct Words {
-    int at[(sizeof(Total) + 3) / 4];
-  };
 #pragma unroll 1
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    Words words{};
-    memcpy(&words, &total, sizeof total);
-    GRIDLOOM_UNROLL
-    for (int& word : words.at) word = __shfl_down_sync(~0u, word, distance);
-    if ((threadIdx.x & (lanes - 1)) < distance) total.merge(from_bytes<Total>(&words));
+    const Total other = shuffled(total, threadIdx.x + distance);
+    if ((threadIdx.x & (lanes - 1)) < distance) total.merge(other);
   }
 }
 

@@ -33,7 +33,8 @@ class ScatterLowering {
     bool surveys = false;
     for (int i = 0; i < std::ssize(launch_.operands); ++i) {
       Operand& operand = launch_.operands[i];
-      if (operand.mode == ScatterMode::add && launch_.kernel->parameters[i].surveys) {
+      if (operand.mode == ScatterMode::add && launch_.kernel->parameters[i].surveys &&
+          threads_share_cells(operand)) {
         survey.operands[i].mode = ScatterMode::survey;
         surveys = true;
       } else if (operand.mode == ScatterMode::post) {
@@ -52,6 +53,11 @@ class ScatterLowering {
     return launch_.kernel->source.builtin.empty()
                ? fmt::format("ArgumentOf<F, {}>", i)
                : fmt::format("ParameterOf<&{}, {}>", launch_.kernel->source.builtin, i);
+  }
+
+  bool threads_share_cells(const Operand& operand) const {
+    const Target& target = workshop_.target();
+    return target.device != DeviceKind::cpu || Int(operand.constant.back()) < target.cores;
   }
 
   Launch dry() const {

@@ -6,7 +6,7 @@
 namespace gridloomd {
 namespace {
 
-constexpr Int cpu_width = 1024, least_span = 64, least_tiled_length = 512;
+constexpr Int cpu_width = 4096, least_span = 64, least_tiled_length = 512;
 
 // The chosen axes of the box, in the order of `from`'s memory, and joined where they are
 // contiguous.
@@ -38,12 +38,12 @@ bool lies_along_memory(const abi::Lines& job) {
 }
 
 // Cuts lines into parts if there are too few for all threads.
-void cut(abi::Lines& job, const Launcher& launcher, Int most_parts) {
+void cut(abi::Lines& job, const Launcher& launcher, Int most_parts, Int short_line = 0) {
   const Int threads = launcher.threads();
-  job.width =
-      launcher.on_gpu() || lies_along_memory(job) || job.across.count[job.across.axes - 1] < 8
-          ? 1
-          : cpu_width;
+  job.width = launcher.on_gpu() || (lies_along_memory(job) && job.along.size() > short_line) ||
+                      job.across.count[job.across.axes - 1] < 8
+                  ? 1
+                  : cpu_width;
   const Int length = job.along.size(), wanted = launcher.on_gpu() ? threads
                                                 : job.bundles() >= 4 * threads
                                                     ? 1
@@ -85,7 +85,7 @@ void reduce(const RoutineRun& run) {
                : 1;
   };
   job.lanes = lies_along_memory(job) || job.across.size() < 32 ? lanes_for(job.along.size()) : 1;
-  cut(job, launcher, 4096);
+  cut(job, launcher, 4096, abi::Reduce::short_line);
 
   const Int lines = job.across.size();
   const Block partials =
