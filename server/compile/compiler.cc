@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cstring>
+#include <regex>
 
 #include "server/core/error.h"
 #include "server/core/file.h"
@@ -47,7 +48,10 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
 
 [[noreturn]] void complain(std::string log, std::span<const KernelSource* const> sources) {
   log.resize(std::min(log.size(), max_log_bytes));
-  if (log.starts_with("In file included from gridloom_main.cc")) log.erase(0, log.find('\n') + 1);
+  log = std::regex_replace(log, std::regex("(In file included| {16}) from .{1,200}\n"), "");
+  std::smatch assertion;
+  std::regex_search(log, assertion, std::regex("static assertion failed(?::| with) (.{1,300})"));
+  const std::string reason = assertion.empty() ? "" : assertion.str(1);
   std::string headline = "a kernel does not compile";
   for (std::size_t i = sources.size(); i-- > 0;) {
     const int line = relocate(log, source_name(i), *sources[i]);
@@ -55,9 +59,12 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
                            sources[i]->name.empty() ? sources[i]->short_name() : sources[i]->name);
     if (line > 0) {
       headline += fmt::format(" (line {} of its source)", line);
-    } else if (!sources[i]->builtin.empty()) {
+    } else if (!reason.empty()) {
+      headline += ": " + reason;
+    } else if (!sources[i]->builtin.empty() &&
+               log.find("using gridloom_function") == std::string::npos) {
       headline += " with these arrays; docs/algorithms.md says what an operator needs";
-    } else if (log.find("gridloom_kernel()") != std::string::npos) {
+    } else if (!sources[i]->builtin.empty() || log.find("gridloom_kernel()") != std::string::npos) {
       headline += fmt::format(
           ": {} needs exactly one function of that name, and a template needs "
           "its arguments, as in heat<double>",

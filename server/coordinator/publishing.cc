@@ -53,7 +53,6 @@ void Session::attach(const std::string& name, const std::string& from, const Pla
     refuse(ErrorKind::file, "the published array '{}' is corrupt: {} has changed since", from,
            version.file.string());
   }
-  throw_if_cancelled();
   NpyHeader header = read_npy_header(version.file);
   const ElementType type = ElementType::named(version.type);
   if (type.size != header.type.size)

@@ -141,7 +141,6 @@ void Session::mark_filled(const View& view) {
 void Session::load(const std::string& name, const std::string& path, const Placement& placement) {
   refuse_in_loop("load a file");
   check_path(path);
-  throw_if_cancelled();
   const auto rehearsed = rehearsed_files_.find(path);
   load(name, path, rehearsed == rehearsed_files_.end() ? read_npy_header(path) : rehearsed->second,
        placement);
@@ -149,6 +148,7 @@ void Session::load(const std::string& name, const std::string& path, const Place
 
 void Session::load(const std::string& name, const std::string& path, const NpyHeader& header,
                    const Placement& placement) {
+  throw_if_cancelled();
   const View view = make_unfilled(name, header.type, header.shape, placement).view.boxed();
   pipeline_.flush(FileAccess{header.fortran_order ? view.reversed_axes() : view, Direction::scatter,
                              path, header.data_offset, header.swap_unit});

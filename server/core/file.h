@@ -34,6 +34,11 @@ class File {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+// Some editors start a text with one.
+inline void drop_byte_order_mark(std::string& text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+}
+
 // Makes the directory, for its owner alone, if it is missing. Refuses one that others can write to.
 void make_private_directory(const std::filesystem::path& path);
 

@@ -52,7 +52,7 @@ std::string read_secret(const std::filesystem::path& path) {
 
 std::string read_token(const std::filesystem::path& file) {
   std::string token = read_secret(file);
-  if (token.starts_with("\xEF\xBB\xBF")) token.erase(0, 3);
+  drop_byte_order_mark(token);
   boost::trim(token);
   if (token.size() < least_token_length || token.size() > most_token_length ||
       !boost::all(token, boost::is_from_range('!', '~'))) {

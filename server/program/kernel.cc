@@ -4,6 +4,7 @@
 
 #include "kernels/embedded.h"
 #include "server/core/error.h"
+#include "server/core/file.h"
 
 namespace gridloomd {
 namespace {
@@ -120,7 +121,7 @@ KernelSource checked_source(KernelSource source) {
     refuse(ErrorKind::invalid, "the source of kernel '{}' has {} bytes; the limit is {}",
            source.name, source.text.size(), max_source_bytes);
   }
-  if (source.text.starts_with("\xEF\xBB\xBF")) source.text.erase(0, 3);
+  drop_byte_order_mark(source.text);
   if (source.file.empty()) source.file = source.name;
   source.first_line = std::max(source.first_line, 1);
 

@@ -25,6 +25,10 @@ Dims shape_of_points(const Launch& launch, int i) {
                       shape.size() - (launch.kernel->parameters[i].is_row() ? 1 : 0));
 }
 
+std::string_view apart_from_rows(const Launch& launch, int i) {
+  return launch.kernel->parameters[i].is_row() ? " without its last axis (a Row's own)" : "";
+}
+
 // With the range's axes, and then its own last one.
 View as_rows(const View& view, Dims extent) {
   if (extent.size() == abi::max_axes)
@@ -40,9 +44,9 @@ Dims common_shape(const Launch& launch) {
     const Dims own = shape_of_points(launch, i);
     const std::optional<Dims> both = broadcast(shape, own);
     if (!both) {
-      refuse(ErrorKind::shape,
-             "{} has shape {}, which does not match {} of the arguments before it",
-             launch.kernel->describe(i), to_string(own), to_string(shape));
+      refuse(
+          ErrorKind::shape, "{} has shape {}{}, which does not match {} of the arguments before it",
+          launch.kernel->describe(i), to_string(own), apart_from_rows(launch, i), to_string(shape));
     }
     shape = *both;
   }
@@ -94,9 +98,9 @@ void check_against_extent(const Launch& launch, int i) {
   if (is_pointwise(launch, i) && parameter.role != Role::value &&
       shape_of_points(launch, i) != extent) {
     refuse(ErrorKind::shape,
-           "{} has shape {}, but the range is {}; only a parameter passed by value broadcasts",
-           launch.kernel->describe(i), to_string(launch.operands[i].array->shape()),
-           to_string(extent));
+           "{} has shape {}{}, but the range is {}; only a parameter passed by value broadcasts",
+           launch.kernel->describe(i), to_string(shape_of_points(launch, i)),
+           apart_from_rows(launch, i), to_string(extent));
   }
 }
 

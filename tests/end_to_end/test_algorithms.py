@@ -62,7 +62,23 @@ def test_sums_along_an_axis_are_rounded_once(dtype, axis):
     assert_same(gl.sum(gl.asarray(values), axis), expected)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_short_lines_sum_as_each_does_alone(dtype):
+    rng = np.random.default_rng(1)
+    spreads = np.arange(1, 121)[:, None]
+    values = (random((120, 9), dtype) * 2.0 ** rng.integers(0, spreads, (120, 9))).astype(dtype)
+    values[::2, 8] = -values[::2, :8].sum(1)
+    big, tiny = np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal
+    values[:4] = np.array([0, tiny, -0.0, 1], dtype)[:, None]
+    values[4:7, :3] = [[big, big, -big], [np.inf, -np.inf, 1], [np.inf, 1, 1]]
+    x = gl.asarray(values)
+    expected = np.array([np.asarray(gl.sum(line)) for line in x])
+    assert_same(gl.sum(x, 1), expected)
+    assert_same(gl.sum(x.T.copy(), 0), expected)
+
+
 def test_a_start_value_takes_part_once():
+    assert int(gl.max(gl.arange(0), initial=7)) == 7
     assert int(gl.reduce(gl.asarray([1, 1]), initial=10)) == 12
     assert_same(gl.scan(gl.asarray([1, 1, 1]), exclusive=True, initial=10), [10, 11, 12])
     assert int(gl.prod(gl.arange(1, 11))) == math.factorial(10)
@@ -165,7 +181,7 @@ def test_reshape_and_transpose():
 def test_matmul(dtype):
     def both(left, right):
         a, b = (np.round(9 * random(shape, dtype, len(shape))) for shape in (left, right))
-        np.testing.assert_array_equal(gl.matmul(gl.asarray(a), gl.asarray(b)), a @ b, strict=True)
+        np.testing.assert_array_equal(gl.asarray(a) @ gl.asarray(b), a @ b, strict=True)
         return a, b
 
     for shapes in [
@@ -190,6 +206,10 @@ def test_algorithms_run_in_loops():
 
 
 def test_bad_calls_name_the_cause():
+    with pytest.raises(gl.CompileError, match=r"^[^\n]*takes a struct with `static T identity"):
+        gl.reduce(gl.arange(3), gl.Function("long f(long a, long b) { return a + b; }", "f"))
+    with pytest.raises(gl.CompileError, match="a template needs its arguments"):
+        gl.transform(gl.Function("template <class T> T f(T a) { return a; }", "f"), gl.arange(3))
     x = gl.zeros((3, 4))
     for action, message in [
         (lambda: gl.sum(x, 2), "no axis 2"),

@@ -29,6 +29,23 @@ def test_a_row_is_a_points_trailing_axis_however_it_is_split(shape):
     assert_same(sizes, np.full(shape[:-1], shape[-1]))
 
 
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("length", [32, 76])
+def test_points_may_read_their_rows_in_any_order(dtype, length):
+    source = f"""
+    void f(Row<const {dtype}_t> r, int64_t start, Out<int64_t> y) {{
+      int64_t hash = 0;
+      for (int j = 0; j < r.size(); ++j) hash = (3 * hash + r[(start + j) % r.size()]) % 9973;
+      y = hash;
+    }}"""
+    rows, starts = random((1000, length), dtype), random(1000, "int64") * (np.arange(1000) > 500)
+    y, expected = gl.zeros(1000, gl.int64), 0
+    gl.Kernel(source, "f")(gl.asarray(rows), gl.asarray(starts), y)
+    for j in range(length):
+        expected = (3 * expected + rows[np.arange(1000), (starts + j) % length]) % 9973
+    assert_same(y, expected.astype(np.int64))
+
+
 def test_rows_of_a_view_keep_what_lies_outside_the_range():
     values = random((9, 12), "float32")
     x = gl.asarray(values)

@@ -44,24 +44,36 @@ def reduce(
 
 
 def sum(
-    x: Array, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    initial: Any = None,
+    keepdims: bool = False,
 ) -> Array:
     """With the same bits on any number of ranks."""
-    return call("sum", checked(x), axis=axis, keepdims=keepdims, dtype=dtype)
+    return call("sum", checked(x), initial, axis=axis, keepdims=keepdims, dtype=dtype)
 
 
 def prod(
-    x: Array, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    *,
+    initial: Any = None,
+    keepdims: bool = False,
 ) -> Array:
-    return call("prod", checked(x), axis=axis, keepdims=keepdims, dtype=dtype)
+    return call("prod", checked(x), initial, axis=axis, keepdims=keepdims, dtype=dtype)
 
 
-def min(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return call("min", checked(x), axis=axis, keepdims=keepdims)
+def min(x: Array, /, axis: Axes = None, *, initial: Any = None, keepdims: bool = False) -> Array:
+    return call("min", checked(x), initial, axis=axis, keepdims=keepdims)
 
 
-def max(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return call("max", checked(x), axis=axis, keepdims=keepdims)
+def max(x: Array, /, axis: Axes = None, *, initial: Any = None, keepdims: bool = False) -> Array:
+    return call("max", checked(x), initial, axis=axis, keepdims=keepdims)
 
 
 def count_if(

@@ -143,6 +143,11 @@ class Array:
             raise ArgumentTypeError(f"an array of shape {self.shape} is not one value")
         return self.__array__().item()
 
+    def __matmul__(self, other: Array) -> Array:
+        from ._algorithms import matmul
+
+        return matmul(self, other)
+
     def __bool__(self) -> bool:
         return bool(self.item())
 
