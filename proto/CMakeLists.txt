@@ -8,7 +8,13 @@ add_custom_command(
           --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${schema}
   DEPENDS ${schema})
 
-add_library(gridloom_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc)
+set(stored gridloom/v1/checkpoint)
+add_custom_command(
+  OUTPUT ${stored}.pb.cc ${stored}.pb.h
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. ${stored}.proto
+  DEPENDS ${stored}.proto)
+
+add_library(gridloom_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc ${stored}.pb.cc)
 target_include_directories(gridloom_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gridloom_proto PUBLIC protobuf::libprotobuf PkgConfig::grpc)
 target_compile_options(gridloom_proto PRIVATE -w)

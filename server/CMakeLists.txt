@@ -38,9 +38,12 @@ gridloom_stage(transport MPI::MPI_CXX)
 gridloom_stage(store SQLiteCpp PkgConfig::xxhash)
 gridloom_stage(worker Boost::headers cereal::cereal spdlog::spdlog)
 gridloom_stage(coordinator spdlog::spdlog)
-gridloom_stage(front gridloom_proto ${GRPC_REFLECTION} Boost::headers CLI11::CLI11 OpenSSL::Crypto
+gridloom_stage(wire Boost::headers)
+target_link_libraries(gridloom_wire PUBLIC gridloom_proto)
+gridloom_stage(jobs SQLiteCpp PkgConfig::xxhash spdlog::spdlog)
+gridloom_stage(front ${GRPC_REFLECTION} Boost::headers CLI11::CLI11 OpenSSL::Crypto
                spdlog::spdlog)
-target_compile_definitions(gridloom_front PRIVATE GRIDLOOM_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gridloom_wire PUBLIC GRIDLOOM_VERSION="${PROJECT_VERSION}")
 
 if(GRIDLOOM_CUDA)
   target_link_libraries(gridloom_compile PRIVATE CUDA::nvrtc)

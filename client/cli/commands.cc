@@ -4,10 +4,12 @@
 #include <gridloom/errors.h>
 #include <unistd.h>
 
+#include <random>
+
 #include "daemon.h"
+#include "follow.h"
 #include "interrupts.h"
 #include "job_file.h"
-#include "job_report.h"
 #include "json.h"
 #include "output.h"
 #include "tables.h"
@@ -20,18 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 using detail::PrivateService;
 using detail::Service;
-
-// Empty if the user has named no service.
-fs::path named_connection(const Options& options) {
-  if (!options.connection.empty()) return options.connection;
-  if (!options.state_dir.empty()) return detail::connection_file_in(options.state_dir);
-  return detail::connection_from_environment();
-}
-
-fs::path connection_file(const Options& options) {
-  const fs::path named = named_connection(options);
-  return named.empty() ? detail::default_connection_file() : named;
-}
 
 detail::DaemonOptions daemon_options(const Options& options) {
   detail::DaemonOptions daemon{.ranks = options.ranks,
@@ -49,29 +39,41 @@ PrivateService private_service(const Options& options, const Interrupts& interru
           interrupts.first()};
 }
 
-// The first interrupt asks the service to cancel the job, and the second stops waiting for that.
-void run_job(const v1::Job& job, const Service& service, const Options& options,
-             const Interrupts& interrupts) {
-  JobReport report(options.json);
-  std::optional<std::stop_callback<std::function<void()>>> on_interrupt;
-  const auto cancel = [&](std::uint64_t session) {
-    try {
-      service.cancel(session, 0);
-    } catch (const Error&) {
-      // The job's own call reports the loss of the service.
-    }
-  };
-  const auto on_reply = [&](const v1::Reply& reply) {
-    if (!on_interrupt) on_interrupt.emplace(interrupts.first(), std::bind(cancel, reply.session()));
-    report.add(reply);
-  };
-  service.submit(job, on_reply, interrupts.second());
-  report.finish();
+const std::string& checked_id(const Options& options) {
+  detail::require_utf8(options.id, "the job's id");
+  if (options.id.empty()) throw InvalidRequest("the job's id is empty");
+  return options.id;
 }
 
-void submit_job(const v1::Job& job, const Options& options) {
-  const Interrupts interrupts;
-  run_job(job, Service(connection_file(options)), options, interrupts);
+v1::Submission submission_of(const Options& options) {
+  v1::Submission submission;
+  *submission.mutable_job() = read_job_file(options.job);
+  std::random_device random;
+  submission.set_id(options.id.empty() ? fmt::format("{:08x}{:04x}", random(), random() & 0xffff)
+                                       : checked_id(options));
+  std::string name = fs::path(options.job).filename();
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return std::iscntrl(c); }, '?');
+  submission.set_name(name);
+  submission.set_deadline(options.deadline);
+  return submission;
+}
+
+// Takes the steps one by one in a session, and returns the last one's reply.
+v1::Reply converse(const Options& options, const std::vector<v1::Step>& steps) {
+  const Service service(connection_file(options));
+  const std::unique_ptr<detail::Stream> stream = service.open_session();
+  v1::Reply reply;
+  stream->read(reply);
+  for (const v1::Step& step : steps) {
+    v1::Request request;
+    *request.add_steps() = step;
+    request.set_ticket(1);
+    stream->write(request);
+    stream->read(reply);
+    if (reply.has_error()) detail::throw_error(reply.error());
+  }
+  return reply;
 }
 
 const std::string& checked_name(const Options& options) {
@@ -100,42 +102,66 @@ bool default_service_runs() {
 }  // namespace
 
 void run(const Options& options) {
-  const v1::Job job = read_job_file(options.job);
+  v1::Submission submission = submission_of(options);
+  submission.set_transient(true);
   const Interrupts interrupts;
-  run_job(job, *private_service(options, interrupts).service(), options, interrupts);
+  const PrivateService own = private_service(options, interrupts);
+  Link link(own.service());
+  own.service()->submit(submission, interrupts.first());
+  follow(link, submission.id(), options.json, interrupts, OnInterrupt::cancel);
 }
 
-void submit(const Options& options) { submit_job(read_job_file(options.job), options); }
+void submit(const Options& options) {
+  const v1::Submission submission = submission_of(options);
+  const std::string& id = submission.id();
+  const Interrupts interrupts;
+  Link link(options, interrupts.first());
+  link.use([&](const Service& service) { service.submit(submission, interrupts.second()); });
+  if (options.detaches && !interrupts.first().stop_requested())
+    return output("{}\n", options.json ? fmt::format(R"({{"id": {}}})", json_string(id)) : id);
+  follow(link, id, options.json, interrupts, OnInterrupt::cancel_on_ctrl_c);
+}
+
+void wait(const Options& options) {
+  const Interrupts interrupts;
+  Link link(options, interrupts.first());
+  follow(link, checked_id(options), options.json, interrupts, OnInterrupt::leave);
+}
+
+void cancel(const Options& options) {
+  Link(options).use([&](const Service& service) { service.cancel(checked_id(options)); });
+}
+
+void jobs(const Options& options) {
+  Link(options).use([&](const Service& service) {
+    const v1::JobList jobs = service.jobs();
+    output("{}", options.json ? json_object(jobs) + '\n' : jobs_text(jobs));
+  });
+}
 
 void put(const Options& options) {
-  v1::Job job;
-  v1::File& file = *job.add_steps()->mutable_load();
-  name_both(options, file, *job.add_steps()->mutable_publish());
-  submit_job(job, options);
+  std::vector<v1::Step> steps(2);
+  name_both(options, *steps[0].mutable_load(), *steps[1].mutable_publish());
+  converse(options, steps);
 }
 
 void get(const Options& options) {
-  v1::Job job;
-  v1::Published& published = *job.add_steps()->mutable_attach();
-  name_both(options, *job.add_steps()->mutable_save(), published);
-  submit_job(job, options);
+  std::vector<v1::Step> steps(2);
+  name_both(options, *steps[1].mutable_save(), *steps[0].mutable_attach());
+  converse(options, steps);
 }
 
 void rm(const Options& options) {
-  v1::Job job;
-  job.add_steps()->set_unpublish(checked_name(options));
-  submit_job(job, options);
+  std::vector<v1::Step> steps(1);
+  steps[0].set_unpublish(checked_name(options));
+  converse(options, steps);
 }
 
 void ls(const Options& options) {
-  v1::Job job;
-  job.add_steps()->mutable_list();
-  const auto print = [&](const v1::Reply& reply) {
-    if (!reply.has_catalogue()) return;
-    output("{}", options.json ? json_object(reply.catalogue()) + '\n'
-                              : catalogue_text(reply.catalogue()));
-  };
-  Service(connection_file(options)).submit(job, print, {});
+  std::vector<v1::Step> steps(1);
+  steps[0].mutable_list();
+  const v1::Catalogue catalogue = converse(options, steps).catalogue();
+  output("{}", options.json ? json_object(catalogue) + '\n' : catalogue_text(catalogue));
 }
 
 void explain(const Options& options) {
@@ -171,9 +197,10 @@ void up(const Options& options) {
 }
 
 void down(const Options& options) {
-  const Service service(connection_file(options));
-  detail::stop_service(service);
-  output("Gridloom at {} is down\n", service.address());
+  Link(options).use([&](const Service& service) {
+    detail::stop_service(service, connection_file(options).parent_path());
+    output("Gridloom at {} is down\n", service.address());
+  });
 }
 
 void status(const Options& options) {

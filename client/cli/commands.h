@@ -6,7 +6,9 @@
 namespace gridloom::cli {
 
 struct Options {
-  std::string job, name, file;
+  std::string job, id, name, file;
+  double deadline = 0;  // seconds
+  bool detaches = false;
   int ranks = 1;
   std::string device = "auto";
   std::string listen;
@@ -18,6 +20,9 @@ struct Options {
 
 void run(const Options& options);
 void submit(const Options& options);
+void wait(const Options& options);
+void cancel(const Options& options);
+void jobs(const Options& options);
 void explain(const Options& options);
 void up(const Options& options);
 void down(const Options& options);

@@ -13,6 +13,7 @@ Interrupts::Interrupts() {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   listener_ = std::jthread([this, signals](const std::stop_token& done) {
     for (int signal = 0; sigwait(&signals, &signal) == 0 && !done.stop_requested();) {
+      if (!first_.stop_requested()) was_ctrl_c_ = signal == SIGINT;
       if (!first_.request_stop() && !second_.request_stop()) std::_Exit(128 + signal);
     }
   });

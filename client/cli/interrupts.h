@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stop_token>
 #include <thread>
 
@@ -15,7 +16,11 @@ class Interrupts {
   std::stop_token first() const { return first_.get_token(); }
   std::stop_token second() const { return second_.get_token(); }
 
+  // Rather than SIGTERM, for the first.
+  bool was_ctrl_c() const { return was_ctrl_c_; }
+
  private:
+  std::atomic<bool> was_ctrl_c_ = false;
   std::stop_source first_, second_;
   std::jthread listener_;
 };

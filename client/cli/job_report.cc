@@ -43,7 +43,8 @@ void JobReport::finish() {
   if (!json_) return;
   const std::string locations =
       locations_.empty() ? "" : fmt::format(R"(, "locations": [{}])", fmt::join(locations_, ", "));
-  output("{{\"reads\": [{}]{}}}\n", fmt::join(reads_, ", "), locations);
+  const std::string id = id_.empty() ? "" : fmt::format(R"("id": {}, )", json_string(id_));
+  output("{{{}\"reads\": [{}]{}}}\n", id, fmt::join(reads_, ", "), locations);
 }
 
 void JobReport::show_location(const v1::Reply& reply) {
@@ -69,8 +70,9 @@ void JobReport::show_progress(const v1::Progress& progress) {
   next_progress_ = now + (terminal ? 100ms : 2000ms);
 
   const double done = std::clamp(static_cast<double>(progress.step()) / progress.count(), 0.0, 1.0);
-  const std::string text = fmt::format("step {} of {} ({}%)", progress.step(), progress.count(),
-                                       static_cast<int>(100 * done));
+  const std::string text =
+      fmt::format("step {} of {} ({}%){}", progress.step(), progress.count(),
+                  static_cast<int>(100 * done), id_.empty() ? "" : " of job " + id_);
   if (!terminal) return fmt::print(stderr, "{}\n", text);
   constexpr int width = 30;
   fmt::print(stderr, "\r[{:<{}}] {}\033[K", std::string(done * width, '#'), width, text);

@@ -15,7 +15,7 @@ namespace gridloom::cli {
 // output. With `json` that is held back until finish(), so that a failure is the only output.
 class JobReport {
  public:
-  explicit JobReport(bool json) : json_(json) {}
+  JobReport(bool json, std::string id) : json_(json), id_(std::move(id)) {}
   JobReport(const JobReport&) = delete;
   ~JobReport() { clear_progress(); }
 
@@ -29,6 +29,7 @@ class JobReport {
   void show_location(const v1::Reply& reply);
 
   bool json_;
+  std::string id_;  // empty on a private service
   std::vector<std::string> reads_, locations_;
   v1::ArrayInfo array_;
   std::optional<ArrayText> values_;  // while an array arrives

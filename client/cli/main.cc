@@ -13,6 +13,7 @@ constexpr const char* examples = R"(Examples:
   gridloom run job.yaml -n 4         run a job on a private service of four ranks
   gridloom up -n 4                   keep a service running, then:
   gridloom submit job.yaml --json
+  gridloom submit job.yaml --detach  print the job's id, for `wait` and `cancel`
   gridloom explain job.yaml --workers 64
   gridloom down)";
 
@@ -33,13 +34,37 @@ class CommandLine {
         ->type_name("HOST:PORT");
     prints_data();
 
-    add("down", "End a running service", down);
+    add("down", "End a running service, after its jobs have made checkpoints", down);
     uses_service();
 
     add("submit", "Run a job on a running service, and wait for it", submit);
     takes_job();
+    latest_->add_flag("-d,--detach", options_.detaches, "Print its id, and do not wait");
+    latest_->add_option("--id", options_.id,
+                        "With the same id again, it does not run again [a new one]");
+    latest_
+        ->add_option("--deadline", options_.deadline,
+                     "Cancel it after this time, such as 90, 15m or 2h")
+        ->transform(CLI::AsNumberWithUnit(std::map<std::string, double>{
+                                              {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}})
+                        .description(""))
+        ->check(CLI::PositiveNumber.description(""))
+        ->type_name("TIME");
     uses_service();
     prints_data();
+
+    add("jobs", "List the submitted jobs", jobs);
+    uses_service();
+    prints_data();
+
+    add("wait", "Wait for a job, and show what it reads", wait);
+    takes_id();
+    uses_service();
+    prints_data();
+
+    add("cancel", "Have a job stop", cancel);
+    takes_id();
+    uses_service();
 
     add("status", "Show a running service's ranks, devices and memory", status);
     uses_service();
@@ -96,6 +121,8 @@ class CommandLine {
   void takes_job() {
     latest_->add_option("job", options_.job, "The job file")->type_name("JOB.yaml")->required();
   }
+
+  void takes_id() { latest_->add_option("id", options_.id, "The job's id")->required(); }
 
   void takes_name() { latest_->add_option("name", options_.name, "The array's name")->required(); }
 

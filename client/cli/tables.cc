@@ -1,5 +1,6 @@
 #include "tables.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -39,12 +40,14 @@ std::string counted(std::int64_t count, std::string_view noun) {
 }
 
 std::string status_text(const v1::ServiceStatus& status, const std::string& address) {
-  std::vector<Row> rows = {{"RANK", "HOST", "PID", "WORKER", "USED", "BUDGET", "SENT", "DEVICE"}};
+  std::vector<Row> rows = {
+      {"RANK", "HOST", "PID", "WORKER", "USED", "BUDGET", "SPILLED", "SENT", "DEVICE"}};
   for (const auto& rank : status.ranks()) {
     for (const auto& device : rank.devices()) {
       rows.push_back({fmt::to_string(rank.rank()), rank.host(), fmt::to_string(rank.pid()),
                       fmt::to_string(device.worker()), size_text(device.memory_used()),
-                      size_text(device.memory_budget()), size_text(device.bytes_sent()),
+                      size_text(device.memory_budget()), size_text(device.memory_spilled()),
+                      size_text(device.bytes_sent()),
                       fmt::format("{}: {}", device.kind(), device.name())});
     }
   }
@@ -71,6 +74,22 @@ std::string catalogue_text(const v1::Catalogue& catalogue) {
   for (const auto& entry : catalogue.arrays()) {
     rows.push_back({size_text(entry.bytes()), entry.dtype(),
                     fmt::format("({})", fmt::join(entry.shape(), ", ")), entry.name()});
+  }
+  return table(rows);
+}
+
+std::string jobs_text(const v1::JobList& list) {
+  const auto time_text = [](double seconds) {
+    return seconds > 0 ? fmt::format("{:%F %T}", fmt::localtime(std::time_t(seconds))) : "";
+  };
+  std::vector<Row> rows = {{"ID", "STATE", "STEP", "SUBMITTED", "CHECKPOINT", "NAME"}};
+  for (const v1::JobInfo& job : list.jobs()) {
+    const v1::Progress& progress = job.progress();
+    rows.push_back(
+        {job.id(), job.state(),
+         job.has_progress() ? fmt::format("{}/{}", progress.step(), progress.count()) : "",
+         time_text(job.submitted()), time_text(job.ended() > 0 ? 0 : job.checkpointed()),
+         job.name() + (job.has_error() ? ": " + job.error().message() : "")});
   }
   return table(rows);
 }

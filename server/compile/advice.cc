@@ -13,12 +13,13 @@ namespace gridloomd {
 const KernelTraits& CompilerAdvice::traits(const KernelPtr& kernel) {
   const auto [found, is_new] = traits_.try_emplace(kernel);
   if (kernel->is_irregular()) {
-    found->second.pure = kernel->is_routine && kernel->source.text.empty();
+    found->second.pure = found->second.ends = kernel->is_routine && kernel->source.text.empty();
     return found->second;
   }
   try {
     if (is_new)
       found->second = read_traits(*kernel, read_file(compiler_.build(probe_unit(*kernel))));
+
   } catch (const Error& error) {
     spdlog::warn("kernel '{}' is not fused: {}", kernel->source.name, error.what());
   }

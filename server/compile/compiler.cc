@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstring>
 #include <regex>
+#include <thread>
 
 #include "server/core/error.h"
 #include "server/core/file.h"
@@ -90,6 +91,18 @@ Compiler::Compiler(std::unique_ptr<Toolchain> toolchain,
   for (const EmbeddedFile& file : embedded_files()) common_key_ += file.content;
 }
 
+std::shared_ptr<void> Compiler::take_turn() {
+  std::unique_lock lock(mutex_);
+  has_ended_.wait(lock,
+                  [&] { return running_ < std::max(std::thread::hardware_concurrency(), 4U); });
+  ++running_;
+  return {nullptr, [this](void*) {
+            const std::lock_guard again(mutex_);
+            --running_;
+            has_ended_.notify_one();
+          }};
+}
+
 std::filesystem::path Compiler::build(const Unit& unit,
                                       std::span<const KernelSource* const> sources) {
   std::string key = fmt::format("{}{}{}", common_key_, unit.fast_math, unit.main);
@@ -102,6 +115,7 @@ std::filesystem::path Compiler::build(const Unit& unit,
       names[i] = source_name(i);
       headers.push_back({names[i].c_str(), unit.sources[i].c_str()});
     }
+    const std::shared_ptr<void> turn = take_turn();
     Compiled compiled = toolchain_->compile(unit, headers);
     if (!compiled.binary) complain(std::move(compiled.log), sources);
     return std::move(*compiled.binary);

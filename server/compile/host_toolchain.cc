@@ -1,19 +1,19 @@
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "server/compile/toolchain.h"
 #include "server/core/error.h"
 #include "server/core/file.h"
+#include "server/core/process.h"
 
 namespace gridloomd {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int most_compiler_gib = 4;
 constexpr int timed_out = 124, cannot_run = 126, not_found = 127;  // timeout(1)'s exit codes
 
 class Workspace {
@@ -33,33 +33,15 @@ class Workspace {
     write_file(path_ / name, content);
   }
 
-  // Runs a compiler here. It is spawned, because MPI and CUDA do not survive a fork well.
+  // Runs a compiler here.
   Compiled run(std::vector<std::string> command) const {
     const std::string program = command[0];
     command.insert(command.begin(),
                    {"timeout", std::to_string(most_seconds_), "sh", "-c",
                     fmt::format("ulimit -Sv {} 2>&-; exec \"$@\"", most_compiler_gib << 20), "sh"});
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (std::string& argument : command) arguments.push_back(argument.data());
-    arguments.push_back(nullptr);
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "log", O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-    pid_t child = 0;
-    const int failure =
-        posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (failure != 0)
-      refuse(ErrorKind::compile, "cannot start a compiler: {}",
-             std::generic_category().message(failure));
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    const File nothing("/dev/null", O_RDONLY), log(path_ / "log", O_WRONLY | O_CREAT);
+    const int status =
+        wait_for(spawn(command, {nothing.descriptor(), log.descriptor(), log.descriptor()}, path_));
 
     Compiled result{.log = read_file(path_ / "log")};
     const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 1;
@@ -68,8 +50,7 @@ class Workspace {
              "cannot run the compiler '{}'. Install g++, or name one with --compiler\n{}", program,
              result.log);
     }
-    if (code == timed_out)
-      result.log.insert(0, fmt::format("the compiler was stopped after {} s\n", most_seconds_));
+    if (code == timed_out) result.log.insert(0, stopped_compiler(most_seconds_));
     if (status == 0) result.binary = read_file(path_ / "output");
     return result;
   }

@@ -95,7 +95,7 @@ bool has_loop(const std::vector<Line>& lines) {
 // Only a GPU asks whether a kernel is harmless, so that is judged in PTX's words.
 void weigh(std::string_view assembly, KernelTraits& traits) {
   const std::vector<Line> lines = lines_of(assembly);
-  traits.harmless &= !has_loop(lines);
+  traits.harmless = traits.ends = traits.pure && !has_loop(lines);
   for (const auto& [operation, operand, is_conditional] : lines) {
     if (operation.ends_with(':') || operation.starts_with("mov") || operation == "ret;") continue;
     // Values may pass to a function, whose own code is judged too.
@@ -111,9 +111,8 @@ void weigh(std::string_view assembly, KernelTraits& traits) {
 
 KernelTraits read_traits(const Kernel& kernel, std::string_view assembly) {
   KernelTraits traits;
-  traits.pure = traits.harmless =
-      !has_any(assembly, {"claim_fault", "fail_assertion", "printf", "puts", "putchar", "__ubsan",
-                          "\tud2", "\tbrk", "\ttrap"});
+  traits.pure = !has_any(assembly, {"claim_fault", "fail_assertion", "printf", "puts", "putchar",
+                                    "__ubsan", "\tud2", "\tbrk", "\ttrap"});
   weigh(assembly, traits);
   const std::set<int> marks = marks_in(assembly);
   for (int i = 0; i < std::ssize(kernel.parameters); ++i) {

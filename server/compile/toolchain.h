@@ -25,8 +25,13 @@ class Toolchain {
   virtual Compiled compile(const Unit& unit, std::span<const EmbeddedFile> headers) const = 0;
 };
 
+inline constexpr int default_compile_seconds = 120, most_compiler_gib = 4;
+
+inline std::string stopped_compiler(int seconds) {
+  return "the compiler was stopped after " + std::to_string(seconds) + " s\n";
+}
+
 // Makes shared objects for this machine's CPU with `program`, a g++ or one that acts like it.
-inline constexpr int default_compile_seconds = 120;
 
 std::unique_ptr<Toolchain> make_host_toolchain(const std::string& program,
                                                int most_seconds = default_compile_seconds);

@@ -7,10 +7,24 @@ namespace {
 constexpr Int cpu_min_shard_elements = 1 << 14;
 constexpr Int gpu_min_shard_elements = 1 << 18;
 
+constexpr std::chrono::milliseconds longest_wait_for_usage(150), moment(1000);
+
+Int least(const Directory& directory, Int Directory::Entry::*budget) {
+  Int found = std::numeric_limits<Int>::max();
+  for (const Directory::Entry& worker : directory.workers) found = std::min(found, worker.*budget);
+  return found;
+}
+
 }  // namespace
 
 Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path store)
-    : daemon_(daemon), store_(std::move(store)) {
+    : daemon_(daemon),
+      store_(std::move(store)),
+      ledger_(least(directory(), &Directory::Entry::budget),
+              least(directory(), &Directory::Entry::spill_budget),
+              [this](SessionId session, BufferId buffer) {
+                command(Spill{session, buffer});
+              }) {
   const std::vector<Directory::Entry>& workers = daemon.directory().workers;
   const DeviceKind device = workers[0].device.kind;
   if (min_shard_elements == 0) {
@@ -31,43 +45,75 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path s
     target_.shares.clear();
   for (const Directory::Entry& worker : workers)
     target_.shared_bytes = std::min(target_.shared_bytes, worker.device.shared_bytes);
-  budget_ = std::min_element(workers.begin(), workers.end(), [](auto& a, auto& b) {
-              return a.budget < b.budget;
-            })->budget;
+  usage();
 }
 
 Cluster::~Cluster() { command(Quit{}); }
 
-Report Cluster::command(const Command& command, std::span<char> host) {
+Report Cluster::command(const Command& command, std::span<char> host, const Turn& turn) {
+  return try_command(command, host, turn, Clock::time_point::max()).value();
+}
+
+std::optional<Report> Cluster::try_command(const Command& command, std::span<char> host,
+                                           const Turn& turn, Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
-  const std::uint64_t ticket = next_ticket_++;
-  turn_changed_.wait(lock, [&] { return turn_ == ticket; });
+  const auto place = waiting_.insert(Clock::now() + turn.yields);
+  const bool has_turn = turn_changed_.wait_until(
+      lock, deadline, [&] { return running_ == nullptr && waiting_.begin() == place; });
+  waiting_.erase(place);
+  if (!has_turn) return std::nullopt;
+  running_ = &turn;
+  last_wanted_ = Clock::now();
   lock.unlock();
 
+  const Clock::time_point start = Clock::now();
   Report report = daemon_.command(command, host);
-  if (std::holds_alternative<RunSlice>(command) || std::holds_alternative<EndSession>(command)) {
-    quiet_checks_ = 0;
-  }
+  report.nanoseconds = std::chrono::nanoseconds(Clock::now() - start).count();
 
   lock.lock();
-  ++turn_;
+  const auto* slice = std::get_if<RunSlice>(&command);
+  if (slice != nullptr && std::exchange(last_session_, slice->session) != slice->session)
+    last_slice_of_another_ = last_slice_;
+  if (slice != nullptr || std::holds_alternative<EndSession>(command)) {
+    last_slice_ = Clock::now();
+    is_trimmed_ = false;
+  }
+  if (!report.usage.empty()) usage_ = report.usage;
+  running_ = nullptr;
   turn_changed_.notify_all();
   return report;
 }
 
-void Cluster::trim_if_idle() {
-  {
-    const std::lock_guard lock(mutex_);
-    if (turn_ != next_ticket_ || quiet_checks_ >= 2) return;
-  }
-  if (++quiet_checks_ == 2) command(Trim{});
+bool Cluster::is_shared(SessionId session) {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() - (session == last_session_ ? last_slice_of_another_ : last_slice_) < moment;
 }
 
-bool Cluster::reserve(Int& held, Int wanted, Int grace) {
+std::vector<Usage> Cluster::usage() {
+  try_command(Describe{}, {}, {}, Clock::now() + longest_wait_for_usage);
   const std::lock_guard lock(mutex_);
-  if (wanted > held && reserved_ - held + wanted > budget_ + grace) return false;
-  reserved_ += wanted - std::exchange(held, wanted);
-  return true;
+  return usage_;
+}
+
+void Cluster::tend(bool is_stopping) {
+  std::unique_lock lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  if (running_ == nullptr) {
+    if (is_trimmed_ || now - last_slice_ < moment) return;
+    is_trimmed_ = true;
+    lock.unlock();
+    try_command(Trim{}, {}, {}, now);
+    return;
+  }
+  if (!running_->is_cancelled) return;
+  const bool is_cancelled = is_stopping || running_->is_cancelled();
+  if (!is_cancelled && !running_->client_is_gone()) last_wanted_ = now;
+  // Others lose their arrays by this, so it waits longer if nobody has asked for it.
+  const std::chrono::seconds limit = patience() * (is_cancelled ? 1 : long_patience_factor);
+  if (now - last_wanted_ > limit) {
+    die(fmt::format("a kernel still runs {} s after {}, and only the service's end can stop it",
+                    limit.count(), is_cancelled ? "it was cancelled" : "its client went away"));
+  }
 }
 
 }  // namespace gridloomd

@@ -3,11 +3,21 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
 
+#include "server/coordinator/ledger.h"
 #include "server/worker/daemon.h"
 
 namespace gridloomd {
+
+using Clock = std::chrono::steady_clock;
+
+// What the cluster knows of a slice, besides its command.
+struct Turn {
+  // It lets commands go first that come up to this much later.
+  Clock::duration yields{};
+  // Asked on another thread, while it runs.
+  std::function<bool()> is_cancelled, client_is_gone;
+};
 
 class Cluster {
  public:
@@ -21,29 +31,41 @@ class Cluster {
   const Target& target() const { return target_; }
   // The state directory whose catalogue it uses.
   const std::filesystem::path& store() const { return store_; }
+  std::chrono::seconds patience() const { return daemon_.patience(); }
+  Ledger& ledger() { return ledger_; }
+  SessionId new_session() { return SessionId{++sessions_}; }
 
-  // Callers are served in the order in which they came, so sessions take turns slice by slice.
-  Report command(const Command& command, std::span<char> host = {});
-  // Returns spare memory to the system, if no slice has run since the last call.
-  void trim_if_idle();
+  // One runs at a time, so sessions take turns slice by slice.
+  Report command(const Command& command, std::span<char> host = {}, const Turn& turn = {});
+  // Whether another session has had a slice in the last moments.
+  bool is_shared(SessionId session);
+  // As of now or, if the workers are in a long kernel, of the last time that they were asked.
+  std::vector<Usage> usage();
 
-  // Memory is reserved for the fullest worker, against the smallest budget. Changes the caller's
-  // share, `held`, to `wanted`, unless that is more and does not fit, even with `grace`.
-  bool reserve(Int& held, Int wanted, Int grace = 0);
-  Int budget() const { return budget_; }
-  Int reserved() const { return reserved_; }
+  // Call it several times a second. It returns spare memory to the system when all is quiet, and
+  // ends the service if that is the only way to end a kernel that is no longer wanted.
+  void tend(bool is_stopping);
 
  private:
+  // Nothing, if its turn has not come by `deadline`.
+  std::optional<Report> try_command(const Command& command, std::span<char> host, const Turn& turn,
+                                    Clock::time_point deadline);
+
   Daemon& daemon_;
   std::filesystem::path store_;
   Target target_;
-  Int budget_;
-  std::atomic<Int> reserved_ = 0;
+  Ledger ledger_;
+  std::atomic<std::uint64_t> sessions_ = 0;
 
   std::mutex mutex_;
   std::condition_variable turn_changed_;
-  std::uint64_t next_ticket_ = 0, turn_ = 0;
-  std::atomic<int> quiet_checks_ = 2;
+  std::multiset<Clock::time_point> waiting_;
+  const Turn* running_ = nullptr;
+  Clock::time_point last_wanted_;  // the running command
+  SessionId last_session_{};
+  Clock::time_point last_slice_, last_slice_of_another_;
+  bool is_trimmed_ = true;
+  std::vector<Usage> usage_;
 };
 
 }  // namespace gridloomd

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "server/coordinator/fault_message.h"
+#include "server/coordinator/shortage.h"
 #include "server/program/loops.h"
 
 namespace gridloomd {
@@ -14,10 +15,11 @@ constexpr std::size_t max_modules = 8192;
 // When memory is full, a user can still reduce an array to see what is in it.
 constexpr Int tiny_bytes = 256, grace_bytes = 1 << 16;
 
-std::string in_units(Int bytes) {
-  const bool large = bytes >= Int{1} << 30;
-  return fmt::format("{:.2f} {}", double(bytes) / (large ? 1 << 30 : 1 << 20),
-                     large ? "GiB" : "MiB");
+void add_buffers(const Effects& effects, std::vector<BufferId>& buffers) {
+  for (const auto* regions : {&effects.reads, &effects.writes}) {
+    for (const Region& region : *regions) buffers.push_back(region.buffer());
+  }
+  buffers.insert(buffers.end(), effects.freed.begin(), effects.freed.end());
 }
 
 // What is left still makes and frees the same buffers.
@@ -29,18 +31,18 @@ void drop_work(Steps& steps) {
 
 }  // namespace
 
-Pipeline::Pipeline(Cluster& cluster, SessionId session, const Target& target, Hooks hooks,
-                   Explainer* explainer)
+Pipeline::Pipeline(Cluster& cluster, const SessionOptions& options)
     : cluster_(cluster),
-      session_(session),
-      hooks_(std::move(hooks)),
-      explainer_(explainer),
-      advice_(cluster.compiler(), target.device),
-      planner_(target, advice_) {}
+      session_(options.id),
+      hooks_(options.hooks),
+      explainer_(options.explainer),
+      advice_(cluster.compiler(), options.target.device),
+      planner_(options.target, advice_),
+      ledger_(options.ledger),
+      account_(ledger_, options.id, options.owner) {}
 
 Pipeline::~Pipeline() {
-  if (explainer_ == nullptr) cluster_.command(EndSession{session_});
-  cluster_.reserve(reserved_, 0);
+  if (explainer_ == nullptr && has_begun_) cluster_.command(EndSession{session_});
 }
 
 void Pipeline::enqueue(Statement statement) {
@@ -58,7 +60,7 @@ bool Pipeline::admit(Statement statement) {
     failures_.record_absent(effects, std::make_shared<Failures::Cause>(error.failure, true));
     throw;
   }
-  return 4 * wanted_ <= cluster_.budget() - cluster_.reserved();
+  return 4 * wanted_ <= ledger_.unreserved();
 }
 
 void Pipeline::tune(const Tuning& tuning) {
@@ -66,9 +68,9 @@ void Pipeline::tune(const Tuning& tuning) {
   planner_.tuning() = tuning;
 }
 
-bool Pipeline::may_fail(const Effects& effects) {
-  return std::any_of(effects.kernels.begin(), effects.kernels.end(),
-                     [&](const KernelPtr& kernel) { return !advice_.traits(kernel).pure; });
+bool Pipeline::all_kernels(const Effects& effects, bool KernelTraits::*trait) {
+  return std::all_of(effects.kernels.begin(), effects.kernels.end(),
+                     [&](const KernelPtr& kernel) { return advice_.traits(kernel).*trait; });
 }
 
 // Work that may fail ends a plan. What follows could otherwise run on elements that were never
@@ -88,13 +90,15 @@ bool Pipeline::plan_together(std::span<const Statement> statements,
   run_what_may_fail();
   Steps steps;
   std::vector<Entry> entries;
+  std::vector<BufferId> used;
   for (std::size_t i = 0; i < statements.size(); ++i) {
     if (failures_.find(effects[i])) return false;
+    add_buffers(effects[i], used);
     entries.push_back(
         {effects[i], 0, 0, statements[i].ordinal, stoppable_depth(statements[i].steps)});
     steps.insert(steps.end(), statements[i].steps.begin(), statements[i].steps.end());
   }
-  std::optional<Plan> plan = try_plan(steps, true);
+  std::optional<Plan> plan = try_plan(steps, used, true, false);
   if (!plan) return false;
   const Int base = std::ssize(plan_);
   try {
@@ -150,41 +154,49 @@ void Pipeline::plan(Statement& statement, const Effects& effects) {
   if (!cause && is_cancelled(statement.ordinal) && effects.computes()) cause = cancellation();
   if (cause) drop_work(statement.steps);
 
-  Plan plan = plan_within_budget(statement.steps);
+  const bool only_frees = effects.reads.empty() && effects.writes.empty() && !effects.freed.empty();
+  const bool frees_host_memory = only_frees && account_.give_up(effects.freed);
+  Plan plan =
+      only_frees ? planner_.plan(statement.steps) : plan_within_budget(statement.steps, effects);
   const Int begin = std::ssize(plan_);
   append(std::move(plan));
   entries_.push_back({effects, begin, std::ssize(plan_), statement.ordinal,
                       stoppable_depth(statement.steps), cause});
+  // The planner takes that for room on the device, until the account is settled.
+  if (frees_host_memory) run();
 }
 
 // Reserves the plan's memory, or takes the plan back.
-std::optional<Plan> Pipeline::try_plan(const Steps& steps, bool may_fuse) {
+std::optional<Plan> Pipeline::try_plan(const Steps& steps, std::span<const BufferId> used,
+                                       bool may_fuse, bool may_spill) {
   const Int before = planner_.resident();
   Plan plan = planner_.plan(steps, may_fuse);
   wanted_ = planner_.peak() - before;
-  const Int grace = wanted_ <= tiny_bytes ? grace_bytes : 0;
-  if (explainer_ != nullptr ||
-      cluster_.reserve(reserved_, std::max(reserved_, planner_.peak()), grace)) {
-    peak_ = std::max(peak_, planner_.peak());
+  if (account_.reserve(planner_.peak(), used, may_spill, wanted_ <= tiny_bytes ? grace_bytes : 0))
     return plan;
-  }
   planner_.undo();
   return std::nullopt;
 }
 
-Plan Pipeline::plan_within_budget(const Steps& steps) {
-  if (std::optional<Plan> plan = try_plan(steps, true)) return std::move(*plan);
-  for (Instruction& release : planner_.drop_windows()) plan_.push_back(std::move(release));
-  run();
+Plan Pipeline::plan_within_budget(const Steps& steps, const Effects& effects) {
+  std::vector<BufferId> used;
+  add_buffers(effects, used);
+  if (std::optional<Plan> plan = try_plan(steps, used, true, false)) return std::move(*plan);
+  make_all_idle();
   // A chain needs a second buffer for all that it updates.
   for (const bool may_fuse : {true, false}) {
-    if (std::optional<Plan> plan = try_plan(steps, may_fuse)) return std::move(*plan);
+    if (std::optional<Plan> plan = try_plan(steps, used, may_fuse, true)) return std::move(*plan);
   }
-  refuse(ErrorKind::out_of_memory,
-         "this needs {} more on a worker, whose budget of {} has {} left ({} is this "
-         "connection's). Free some arrays, or use more workers",
-         in_units(wanted_), in_units(cluster_.budget()),
-         in_units(std::max<Int>(cluster_.budget() - cluster_.reserved(), 0)), in_units(reserved_));
+  refuse_for_memory(used);
+}
+
+void Pipeline::make_all_idle() {
+  for (Instruction& release : planner_.drop_windows()) plan_.push_back(std::move(release));
+  run();
+}
+
+void Pipeline::refuse_for_memory(std::span<const BufferId> used) {
+  throw Error(shortage(cluster_, ledger_, wanted_ + account_.spilled_of(used)));
 }
 
 // Takes the planner's last plan, or takes it back if a pass does not compile.
@@ -215,6 +227,7 @@ void Pipeline::load(ModuleId module) {
   for (const KernelPtr& kernel : recipe.kernels) sources.push_back(&kernel->source);
   // Compiling here holds up no other session, and leaves the result in the cache for the ranks.
   if (has_code(recipe.form.routine)) cluster_.compiler().build(unit, sources);
+  has_begun_ = true;
   const Report report = cluster_.command(LoadModule{session_, module, unit, recipe.form});
   if (report.failure) throw Error(*report.failure);
   loaded_.insert(module);
@@ -222,13 +235,16 @@ void Pipeline::load(ModuleId module) {
 
 void Pipeline::release() {
   plan_queue();
+  // A kernel that might not end must not hold up another session's slice, which would get the
+  // blame.
   const bool is_safe = cluster_.target().device == DeviceKind::cuda &&
-                       std::none_of(entries_.begin(), entries_.end(),
-                                    [&](const Entry& entry) { return may_fail(entry.effects); });
+                       std::all_of(entries_.begin(), entries_.end(), [&](const Entry& entry) {
+                         return all_kernels(entry.effects, &KernelTraits::ends);
+                       });
   if (!plan_.empty() || !entries_.empty()) run({}, is_safe);
 }
 
-void Pipeline::flush(std::optional<Instruction> last, std::span<char> host) {
+void Pipeline::flush(std::optional<Instruction> last, std::span<char> host, std::uint64_t ordinal) {
   plan_queue();
   if (last) throw_if_refusing();
   if (last && explainer_ != nullptr) return explainer_->add({std::move(*last)}, planner_);
@@ -241,26 +257,37 @@ void Pipeline::flush(std::optional<Instruction> last, std::span<char> host) {
     return std::holds_alternative<Pass>(each) && std::get<Pass>(each).is_checked;
   };
   if (holds_cancelled() || std::any_of(plan_.begin(), plan_.end(), is_checked)) run();
-  if (last) plan_.push_back(std::move(*last));
-  const Outcome outcome = run(host);
+  if (last) {
+    const auto* stream = std::get_if<Stream>(&*last);
+    const std::array used{(stream ? stream->view : std::get<FileAccess>(*last).view).buffer};
+    wanted_ = 0;
+    if (!account_.reserve(0, used, true)) make_all_idle();
+    if (!account_.reserve(0, used, true)) refuse_for_memory(used);
+    plan_.push_back(std::move(*last));
+  }
+  const Outcome outcome = run(host, false, ordinal);
   if (outcome.failure) throw Error(*outcome.failure);
   if (outcome.stopped && last && outcome.fault) failures_.throw_unreported();
   if (outcome.stopped && last) Failures::raise(cancellation());
 }
 
-Outcome Pipeline::run(std::span<char> host, bool may_lag) {
+Outcome Pipeline::run(std::span<char> host, bool may_lag, std::uint64_t ordinal) {
   const Plan plan = std::exchange(plan_, {});
   const std::vector<Entry> entries = std::exchange(entries_, {});
   Outcome outcome;
-  if (std::exchange(is_lagging_, may_lag) || !plan.empty()) {
-    const auto cancelled = [&] { return !entries.empty() && is_cancelled(entries[0].ordinal); };
+  if (explainer_ == nullptr && (std::exchange(is_lagging_, may_lag) || !plan.empty())) {
+    const auto cancelled = [&] {
+      return is_cancelled(entries.empty() ? ordinal : entries[0].ordinal);
+    };
+    has_begun_ = true;
     outcome = run_in_slices(
         cluster_,
         {.session = session_, .may_lag = may_lag, .measures = planner_.tuning().rebalance}, plan,
         host, cancelled, hooks_);
   }
   settle(outcome, plan, entries);
-  if (explainer_ == nullptr) cluster_.reserve(reserved_, planner_.resident());
+  if (outcome.pause) pause_ = outcome.pause;
+  account_.settle(planner_.resident(), [&](BufferId buffer) { return planner_.bytes_of(buffer); });
   return outcome;
 }
 

@@ -18,11 +18,19 @@ struct Statement {
   std::string origin;
 };
 
+struct SessionOptions {
+  SessionId id;
+  std::string owner;  // in messages, such as "job 1f"
+  Target target;
+  Ledger& ledger;
+  Hooks hooks;
+  // With one, it is a rehearsal: plans go there, nothing runs, and no file is written.
+  Explainer* explainer = nullptr;
+};
+
 class Pipeline {
  public:
-  // With an explainer, it is a rehearsal: plans go there, and nothing runs.
-  Pipeline(Cluster& cluster, SessionId session, const Target& target, Hooks hooks,
-           Explainer* explainer);
+  Pipeline(Cluster& cluster, const SessionOptions& options);
   ~Pipeline();
 
   // If this is refused later, so is all that follows until the client has been told. The arrays are
@@ -37,7 +45,11 @@ class Pipeline {
   void release();
   // Runs all that is queued. If an instruction is given, it comes last; what it fails with is
   // thrown.
-  void flush(std::optional<Instruction> last = {}, std::span<char> host = {});
+  void flush(std::optional<Instruction> last = {}, std::span<char> host = {},
+             std::uint64_t ordinal = UINT64_MAX);
+  void pause_when(std::function<bool()> wanted) { hooks_.wants_pause = std::move(wanted); }
+  // Where the last loop was left, if it was.
+  std::optional<Pause> take_pause() { return std::exchange(pause_, std::nullopt); }
 
   // Any thread may call this. Work up to that ordinal stops, or never starts.
   void cancel(std::uint64_t ordinal) { cancelled_ = std::max(cancelled_.load(), ordinal); }
@@ -53,7 +65,8 @@ class Pipeline {
   void set_shares(std::vector<double> shares) { planner_.set_shares(std::move(shares)); }
   bool is_refusing() const { return refusal_ && !refusal_->reported; }
   Failures& failures() { return failures_; }
-  Int peak_bytes() const { return peak_; }
+  Ledger::Account& account() { return account_; }
+  Int resident_bytes() const { return planner_.resident(); }
 
  private:
   // A statement within `plan_`.
@@ -70,16 +83,20 @@ class Pipeline {
   void plan_queue();
 
   void throw_if_refusing();
-  bool may_fail(const Effects& effects);
+  bool all_kernels(const Effects& effects, bool KernelTraits::*trait);
+  bool may_fail(const Effects& effects) { return !all_kernels(effects, &KernelTraits::pure); }
   void run_what_may_fail();
   bool plan_together(std::span<const Statement> statements, std::span<const Effects> effects);
   void plan_alone(Statement& statement, const Effects& effects);
   void plan(Statement& statement, const Effects& effects);
-  std::optional<Plan> try_plan(const Steps& steps, bool may_fuse);
-  Plan plan_within_budget(const Steps& steps);
+  std::optional<Plan> try_plan(const Steps& steps, std::span<const BufferId> used, bool may_fuse,
+                               bool may_spill);
+  Plan plan_within_budget(const Steps& steps, const Effects& effects);
+  void make_all_idle();
+  [[noreturn]] void refuse_for_memory(std::span<const BufferId> used);
   void append(Plan plan);
   void load(ModuleId module);
-  Outcome run(std::span<char> host = {}, bool may_lag = false);
+  Outcome run(std::span<char> host = {}, bool may_lag = false, std::uint64_t ordinal = UINT64_MAX);
   void settle(const Outcome& outcome, const Plan& plan, const std::vector<Entry>& entries);
 
   Cluster& cluster_;
@@ -90,12 +107,15 @@ class Pipeline {
   Planner planner_;
   Failures failures_;
   std::set<ModuleId> loaded_;
-  Int reserved_ = 0, peak_ = 0;
+  Ledger& ledger_;
+  Ledger::Account account_;
   Int wanted_ = 0;  // by the last plan, on top of what the session held
   std::atomic<std::uint64_t> cancelled_ = 0;
   Failures::CausePtr refusal_, cancellation_;
   std::uint64_t cancellation_ordinal_ = 0;
 
+  std::optional<Pause> pause_;
+  bool has_begun_ = false;   // the workers know of the session
   bool is_lagging_ = false;  // the last plan may still be running
 
   std::vector<Statement> queue_;

@@ -1,4 +1,4 @@
-// A session's way to and from the catalogue.
+// A session's way to and from files with checksums: those of the catalogue, and of checkpoints.
 #include <fcntl.h>
 
 #include "server/coordinator/session.h"
@@ -9,8 +9,8 @@ namespace gridloomd {
 namespace {
 
 // In rounds, so that other sessions get their turns.
-std::uint64_t checksum(Cluster& cluster, const std::filesystem::path& file) {
-  constexpr Int blocks_each = 16;
+std::uint64_t checksum_on(Cluster& cluster, const std::filesystem::path& file) {
+  constexpr Int blocks_each = 8;
   const Int blocks = ceil_div(File(file, O_RDONLY).size(), checksum_block_bytes);
   const int workers = cluster.target().workers;
   std::uint64_t sum = 0;
@@ -25,6 +25,26 @@ std::uint64_t checksum(Cluster& cluster, const std::filesystem::path& file) {
 
 }  // namespace
 
+std::uint64_t Session::store(const std::string& name, const std::filesystem::path& file) {
+  save(name, file);
+  return checksum_on(cluster_, file);
+}
+
+void Session::verify(const std::filesystem::path& file, std::uint64_t checksum,
+                     std::string_view what) {
+  if (explainer_ == nullptr && checksum_on(cluster_, file) != checksum)
+    refuse(ErrorKind::file, "{} is corrupt: {} has changed since", what, file.string());
+}
+
+void Session::restore(const std::string& name, const std::filesystem::path& file,
+                      std::uint64_t checksum) {
+  verify(file, checksum, "the checkpoint");
+  const Array& array = builder_.array(name);
+  pipeline_.flush(FileAccess{array.view.boxed(), Direction::scatter, file,
+                             std::ssize(make_npy_header(array.type, array.shape()))},
+                  {}, ordinal_);
+}
+
 void Session::publish(const std::string& name, const std::string& as) {
   refuse_in_loop("publish an array");
   Catalogue::check_name(as);
@@ -35,8 +55,7 @@ void Session::publish(const std::string& name, const std::string& as) {
   }
   Catalogue catalogue(cluster_.store());
   Catalogue::Version version = catalogue.draft();
-  save(name, version.file);
-  version.checksum = checksum(cluster_, version.file);
+  version.checksum = store(name, version.file);
   const Dims shape = array.shape();
   catalogue.publish(
       {as, array.type.name(), {shape.begin(), shape.end()}, product(shape) * array.type.size},
@@ -49,10 +68,7 @@ void Session::attach(const std::string& name, const std::string& from, const Pla
   if (const auto rehearsed = rehearsed_names_.find(from); rehearsed != rehearsed_names_.end())
     return load(name, from, rehearsed->second, placement);
   const Catalogue::Version version = Catalogue(cluster_.store()).find(from);
-  if (explainer_ == nullptr && checksum(cluster_, version.file) != version.checksum) {
-    refuse(ErrorKind::file, "the published array '{}' is corrupt: {} has changed since", from,
-           version.file.string());
-  }
+  verify(version.file, version.checksum, fmt::format("the published array '{}'", from));
   NpyHeader header = read_npy_header(version.file);
   const ElementType type = ElementType::named(version.type);
   if (type.size != header.type.size)

@@ -34,22 +34,20 @@ fs::path save_target(const std::string& path) {
 
 }  // namespace
 
-Session::Session(Cluster& cluster, SessionId id, const Target& target, Hooks hooks,
-                 Explainer* explainer)
+Session::Session(Cluster& cluster, const SessionOptions& options)
     : cluster_(cluster),
-      pipeline_(cluster, id, target, std::move(hooks), explainer),
+      pipeline_(cluster, options),
       builder_(
           [&cluster](const KernelSource& source) { return cluster.compiler().inspect(source); },
           pipeline_.target()),
-      explainer_(explainer) {
-  if (explainer == nullptr) return;
-  builder_.on_name = [explainer](BufferId id, const std::string& name) {
-    explainer->name(id, name);
-  };
+      explainer_(options.explainer) {
+  if (explainer_ == nullptr) return;
+  builder_.on_name = [this](BufferId id, const std::string& name) { explainer_->name(id, name); };
 }
 
 bool Session::commit(bool waited, const std::string& origin) {
   Statement statement{builder_.take_steps(), ordinal_, origin};
+  if (is_replaying_) return builder_.take_dead(), true;
   bool repeatable = true;
   if (!statement.steps.empty() && waited) {
     repeatable = pipeline_.admit(std::move(statement));
@@ -63,6 +61,12 @@ bool Session::commit(bool waited, const std::string& origin) {
   }
   if (!frees.empty()) pipeline_.enqueue({std::move(frees), ordinal_});
   return repeatable;
+}
+
+void Session::end_replay() {
+  is_replaying_ = false;
+  for (const Array& buffer : builder_.buffers())
+    pipeline_.admit({{Create{buffer, false}}, ordinal_});
 }
 
 void Session::refuse_in_loop(std::string_view what) const {
@@ -151,7 +155,8 @@ void Session::load(const std::string& name, const std::string& path, const NpyHe
   throw_if_cancelled();
   const View view = make_unfilled(name, header.type, header.shape, placement).view.boxed();
   pipeline_.flush(FileAccess{header.fortran_order ? view.reversed_axes() : view, Direction::scatter,
-                             path, header.data_offset, header.swap_unit});
+                             path, header.data_offset, header.swap_unit},
+                  {}, ordinal_);
   mark_filled(view);
 }
 
@@ -178,12 +183,17 @@ void Session::save(const std::string& name, const std::string& path) {
   access.path = draft.path();
   access.data_offset = std::ssize(header);
   try {
-    pipeline_.flush(access);
+    pipeline_.flush(access, {}, ordinal_);
   } catch (Error& error) {
     error.failure.message = fmt::format("cannot save {}: {}", path, error.what());
     throw;
   }
   draft.commit();
+  try {
+    flush_folder(target.parent_path());
+  } catch (const Error&) {
+    // Some file systems cannot, and the user may not be allowed to read the folder.
+  }
 }
 
 void Session::begin_upload(const std::string& name, const ElementType& type, const Dims& shape,

@@ -13,9 +13,7 @@ inline constexpr Int max_data_bytes = 2 << 20;
 // One thread at a time uses it, but any may cancel().
 class Session {
  public:
-  // With an explainer, it is a rehearsal: nothing runs, and no file is written.
-  Session(Cluster& cluster, SessionId id, const Target& target, Hooks hooks,
-          Explainer* explainer = nullptr);
+  Session(Cluster& cluster, const SessionOptions& options);
 
   Builder& builder() { return builder_; }
 
@@ -36,7 +34,7 @@ class Session {
   void publish(const std::string& name, const std::string& as);
   void attach(const std::string& name, const std::string& from, const Placement& placement);
   void unpublish(const std::string& name);
-  const std::filesystem::path& store() const { return cluster_.store(); }
+  const std::filesystem::path& catalogue() const { return cluster_.store(); }
 
   void begin_upload(const std::string& name, const ElementType& type, const Dims& shape,
                     const Placement& placement);
@@ -45,7 +43,20 @@ class Session {
   void read(const std::string& name, const std::function<void(std::string&&, bool)>& send);
 
   int workers() const { return pipeline_.target().workers; }
-  Int peak_bytes() const { return pipeline_.peak_bytes(); }
+  Ledger::Account& account() { return pipeline_.account(); }
+  Int resident_bytes() const { return pipeline_.resident_bytes(); }
+
+  // ---- For checkpoints ----
+
+  void pause_when(std::function<bool()> wanted) { pipeline_.pause_when(std::move(wanted)); }
+  std::optional<Pause> take_pause() { return pipeline_.take_pause(); }
+  // Steps only give names, until end_replay() makes the arrays that still have one.
+  void begin_replay() { is_replaying_ = true; }
+  void end_replay();
+  // Saves it, and returns the file's checksum.
+  std::uint64_t store(const std::string& name, const std::filesystem::path& file);
+  // Fills an array that exists with what store() has saved.
+  void restore(const std::string& name, const std::filesystem::path& file, std::uint64_t checksum);
 
  private:
   struct Upload {
@@ -59,6 +70,7 @@ class Session {
   Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape,
                       const Placement& placement);
   void mark_filled(const View& view);
+  void verify(const std::filesystem::path& file, std::uint64_t checksum, std::string_view what);
   void load(const std::string& name, const std::string& path, const NpyHeader& header,
             const Placement& placement);
 
@@ -68,6 +80,7 @@ class Session {
   std::optional<Balancer> balancer_;
   Explainer* explainer_;
   std::uint64_t ordinal_ = 0;
+  bool is_replaying_ = false;
   std::optional<Upload> upload_;
   std::map<std::string, NpyHeader> rehearsed_files_, rehearsed_names_;
 };

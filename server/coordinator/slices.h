@@ -8,7 +8,8 @@ namespace gridloomd {
 
 // How a running plan hears from its client. Called between slices, on the session's thread.
 struct Hooks {
-  std::function<bool()> client_is_gone = [] { return false; };
+  std::function<bool()> client_is_gone = [] { return false; };  // on any thread
+  std::function<bool()> wants_pause;  // if set: whether to leave the outermost loop after its step
   std::function<void(Int step, Int count)> progress = [](Int, Int) {};
 };
 
@@ -16,6 +17,7 @@ struct Outcome {
   std::optional<abi::Fault> fault;  // the first
   std::optional<Cursor> stopped;    // nothing from here on has run
   std::optional<Failure> failure;
+  std::optional<Pause> pause;
 };
 
 // A fault in a loop stops the plan, as cancelling does.

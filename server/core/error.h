@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@ enum class ErrorKind {
   file,
   out_of_memory,
   cancelled,
+  lost,
 };
 
 struct Failure {
@@ -53,6 +55,9 @@ std::string located(std::string_view origin, std::string_view message);
 // Logs the cause and the place, and ends this rank. The launcher then ends the others.
 [[noreturn]] void die(std::string_view cause, const char* file = __builtin_FILE(),
                       int line = __builtin_LINE());
+
+// Is told the cause before die() ends the rank, and must return soon. It replaces any earlier one.
+void on_death(std::function<void(const std::string&)> listener);
 
 inline void invariant(bool holds, std::string_view what, const char* file = __builtin_FILE(),
                       int line = __builtin_LINE()) {

@@ -58,6 +58,16 @@ void File::flush_to_disk() const {
   if (fdatasync(descriptor_) != 0) refuse_errno("cannot write " + path_.string());
 }
 
+void File::start_flushing() const {
+  // An error that this reports is not reported again.
+  if (sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) !=
+          0 &&
+      (errno == EIO || errno == ENOSPC || errno == EDQUOT))
+    refuse_errno("cannot write " + path_.string());
+}
+
+void flush_folder(const fs::path& folder) { File(folder, O_RDONLY | O_DIRECTORY).flush_to_disk(); }
+
 std::string read_file(const fs::path& path) {
   const File file(path, O_RDONLY);
   std::string content(file.size(), '\0');

@@ -25,6 +25,8 @@ class File {
   void read(void* bytes, Int count, Int offset) const;
   void write(const void* bytes, Int count, Int offset) const;
   void flush_to_disk() const;
+  // Waits for what the last call has set going, so that flush_to_disk() never has much to do.
+  void start_flushing() const;
 
  private:
   std::filesystem::path path_;
@@ -34,6 +36,13 @@ class File {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+// Whether it is that short, and has no control characters.
+inline bool is_plain_text(std::string_view text, std::size_t most_bytes) {
+  return text.size() <= most_bytes && std::none_of(text.begin(), text.end(), [](unsigned char c) {
+           return c < ' ' || c == 127;
+         });
+}
+
 // Some editors start a text with one.
 inline void drop_byte_order_mark(std::string& text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
@@ -41,6 +50,9 @@ inline void drop_byte_order_mark(std::string& text) {
 
 // Makes the directory, for its owner alone, if it is missing. Refuses one that others can write to.
 void make_private_directory(const std::filesystem::path& path);
+
+// Puts the names in it on disk.
+void flush_folder(const std::filesystem::path& folder);
 
 // A new file beside `target`, which replaces it whole on commit() and otherwise vanishes.
 class Draft {

@@ -65,6 +65,7 @@ Layout Layout::along(const Dims& shape, const PerAxis<bool>& axes, const Target&
 
 Layout Layout::place(const Dims& shape, const Target& target, const Placement& placement) {
   const std::vector<double>& weights = placement.weights;
+  if (target.ignores_weights && !weights.empty()) return place(shape, target, {placement.axes});
   if (!placement.axes && weights.empty()) return choose(shape, target);
   PerAxis<bool> axes = PerAxis<bool>::filled(shape.size(), !placement.axes);
   for (const Int axis : placement.axes.value_or(std::vector<Int>{}))

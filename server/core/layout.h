@@ -21,6 +21,8 @@ struct Target {
   double latency = 10e-6;     // seconds, of an exchange
   // Each worker's part of a new array, if they are not all the same.
   std::vector<double> shares;
+  // For a job that was written for another number of workers.
+  bool ignores_weights = false;
 };
 
 // A user's wish for an array's layout.

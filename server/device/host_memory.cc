@@ -1,8 +1,11 @@
 #include "server/device/host_memory.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <fstream>
+
+#include "server/core/error.h"
 
 namespace gridloomd {
 
@@ -22,6 +25,16 @@ Int usable_host_memory(const std::filesystem::path& root) {
     }
   }
   return least;
+}
+
+void Unmap::operator()(char* address) const { munmap(address, bytes); }
+
+HostMemory take_host_memory(Int bytes) {
+  void* const address =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  invariant(address != MAP_FAILED, "the host has no memory left; lower --spill-memory");
+  madvise(address, bytes, MADV_HUGEPAGE);
+  return {static_cast<char*>(address), {bytes}};
 }
 
 }  // namespace gridloomd

@@ -1,7 +1,8 @@
-// How much of the host's memory this process may use.
+// The host's memory, beside the devices'.
 #pragma once
 
 #include <filesystem>
+#include <memory>
 
 #include "server/core/vocabulary.h"
 
@@ -10,5 +11,14 @@ namespace gridloomd {
 // All of it, or the least limit of its control group and those above, as Slurm and containers set
 // them. `root` is where /proc and /sys are.
 Int usable_host_memory(const std::filesystem::path& root = "/");
+
+struct Unmap {
+  Int bytes;
+  void operator()(char* address) const;
+};
+using HostMemory = std::unique_ptr<char, Unmap>;
+
+// Straight from the system, and back to it.
+HostMemory take_host_memory(Int bytes);
 
 }  // namespace gridloomd

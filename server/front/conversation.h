@@ -7,7 +7,7 @@
 
 #include <deque>
 
-#include "server/front/steps.h"
+#include "server/wire/steps.h"
 
 namespace gridloomd {
 

@@ -6,7 +6,10 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "server/core/process.h"
 #include "server/front/event_loop.h"
+#include "server/front/supervisor.h"
+#include "server/worker/gpu_compiler.h"
 
 namespace gridloomd {
 namespace {
@@ -19,25 +22,27 @@ void keep_mpi_local() {
   setenv("OMPI_MCA_oob_tcp_if_include", "lo", 0);
 }
 
-[[noreturn]] void become_mpirun(int ranks, std::span<char*> own_arguments) {
+// The watchdog cannot name a rank that stops before MPI has started.
+constexpr unsigned start_seconds = 600;
+
+std::vector<std::string> own_command(std::span<char*> arguments, const char* last) {
+  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe")};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.emplace_back(last);
+  return command;
+}
+
+[[noreturn]] void become_mpirun(int ranks, std::span<char*> arguments) {
   keep_mpi_local();
-  std::vector<std::string> command{"mpirun",
-                                   "--bind-to",
-                                   "none",
-                                   "--oversubscribe",
-                                   "--allow-run-as-root",
-                                   "--host",
-                                   "localhost",
-                                   "-np",
-                                   std::to_string(ranks),
-                                   std::filesystem::read_symlink("/proc/self/exe")};
-  command.insert(command.end(), own_arguments.begin(), own_arguments.end());
-  command.emplace_back("--ranks=1");
-  std::vector<char*> arguments(command.size() + 1);
-  std::transform(command.begin(), command.end(), arguments.begin(),
-                 [](std::string& argument) { return argument.data(); });
-  execvp(arguments[0], arguments.data());
-  refuse_errno("cannot run mpirun, which starts several ranks; install Open MPI");
+  std::vector<std::string> command = own_command(arguments, "--ranks=1");
+  command.insert(command.begin(),
+                 {"mpirun", "--bind-to", "none", "--oversubscribe", "--allow-run-as-root", "--host",
+                  "localhost", "-np", std::to_string(ranks)});
+  try {
+    become(command);
+  } catch (const Error& error) {
+    refuse(ErrorKind::file, "{}. It starts several ranks; install Open MPI", error.what());
+  }
 }
 
 void run(const Options& options, const World& world) {
@@ -45,6 +50,7 @@ void run(const Options& options, const World& world) {
   std::optional<StateDirectory> state;
   if (world.rank() == 0) state.emplace(options.state_directory);
   Daemon daemon(world, options.daemon);
+  alarm(0);
   state ? coordinate(daemon, options, *state) : daemon.serve();
 }
 
@@ -56,6 +62,7 @@ int main(int argc, char** argv) {
   // Standard output belongs to kernels' printf. A reader of it that goes away must not end us.
   spdlog::set_default_logger(spdlog::stderr_logger_mt("gridloomd"));
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a file that passes its limit is then an error like any other
   // Uploads come a megabyte at a time, and each would otherwise get fresh pages from the system.
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
@@ -69,8 +76,16 @@ int main(int argc, char** argv) {
     std::_Exit(EXIT_FAILURE);
   });
 
+  if (argc == 4 && argv[1] == gpu_compiler_argument) {
+    serve_as_gpu_compiler(std::atoi(argv[2]), std::atoi(argv[3]));
+    return 0;
+  }
   Options options = parse_options(argc, argv);
+  if (options.restarts && !options.is_supervised)
+    return supervise(own_command({argv + 1, argv + argc}, "--supervised"), options.state_directory);
   if (options.ranks > 1) become_mpirun(options.ranks, {argv + 1, argv + argc});
+  std::signal(SIGUSR1, SIG_IGN);  // launchers pass it to every rank, and rank 0 acts on it
+  alarm(start_seconds);
   if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) keep_mpi_local();
   if (options.daemon.wishes.device != DeviceKind::cpu)
     options.daemon.mpi_gpu = prepare_gpu_for_mpi();

@@ -33,6 +33,9 @@ Options parse_options(int argc, char** argv) {
       ->take_last();
   app.add_flag("--exit-with-stdin", options.exit_with_stdin,
                "Stop when the pipe on standard input closes");
+  app.add_flag("--restart", options.restarts, "Start the service again whenever it dies")
+      ->excludes("--exit-with-stdin");
+  app.add_flag("--supervised", options.is_supervised)->group("");
   app.add_option("--device", device, "auto takes GPUs if every rank has one")
       ->check(CLI::IsMember(devices));
 
@@ -55,11 +58,21 @@ Options parse_options(int argc, char** argv) {
       ->check(CLI::Range(1, 4096));
   setting("memory", wishes.memory, "A worker's budget, such as 8GiB [most of its share]")
       ->transform(CLI::AsSizeValue(true));
+  setting("spill-memory", wishes.spill_memory,
+          "Host memory for a worker's idle arrays [for a GPU, its share of half the host's]")
+      ->transform(CLI::AsSizeValue(true));
+  setting("checkpoint-seconds", options.checkpoint_seconds, "The least time between checkpoints")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  setting("patience", options.daemon.patience,
+          "Seconds that a rank may be silent, or a cancelled kernel may run on")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
   setting("min-shard-elements", options.min_shard_elements, "Make no shard smaller than this")
       ->check(CLI::PositiveNumber);
   setting("compiler", options.daemon.compiler, "Compiles kernels for the CPU")
       ->capture_default_str();
-  setting("compile-seconds", options.daemon.compile_seconds, "The longest that it may take")
+  setting("compile-seconds", options.daemon.compile_seconds, "The longest that a compiler may take")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   setting("cache-dir", options.daemon.cache_directory, "For compiled kernels [~/.cache/gridloom]");

@@ -12,7 +12,8 @@ struct Options {
   AccessOptions access;
   Int min_shard_elements = 0;
   int ranks = 1;
-  bool exit_with_stdin = false;
+  double checkpoint_seconds = 30;
+  bool exit_with_stdin = false, restarts = false, is_supervised = false;
 };
 
 // Exits after --help, or a bad option.

@@ -6,7 +6,10 @@
 
 #include "gridloom/v1/gridloom.grpc.pb.h"
 #include "server/front/conversation.h"
-#include "server/front/reports.h"
+#include "server/front/listeners.h"
+#include "server/jobs/rehearsal.h"
+#include "server/jobs/scheduler.h"
+#include "server/wire/status.h"
 
 namespace gridloomd {
 namespace {
@@ -14,37 +17,62 @@ namespace {
 using grpc::ServerContext;
 
 constexpr int max_request_bytes = 16 << 20;
-constexpr std::chrono::milliseconds progress_interval(100);
+
+grpc::Status answer(const std::function<void()>& action) {
+  try {
+    action();
+    return grpc::Status::OK;
+  } catch (const Error& error) {
+    v1::Error wire;
+    to_wire(error.failure, wire);
+    return {grpc::INVALID_ARGUMENT, wire.message()};
+  }
+}
 
 class Handlers final : public v1::Gridloom::Service {
  public:
-  Handlers(Cluster& cluster, std::function<void()> request_shutdown)
-      : cluster_(cluster), request_shutdown_(std::move(request_shutdown)) {}
+  Handlers(Cluster& cluster, Scheduler& scheduler, std::function<void()> request_shutdown)
+      : cluster_(cluster), scheduler_(scheduler), request_shutdown_(std::move(request_shutdown)) {}
 
   grpc::Status Session(ServerContext* context,
                        grpc::ServerReaderWriter<v1::Reply, v1::Request>* stream) override {
-    with_session(*context, *stream, false, [&](gridloomd::Session& session, const Send& send) {
+    return with_replies(*stream, [&](const Send& send) {
+      const SessionId id = cluster_.new_session();
+      gridloomd::Session session(cluster_,
+                                 {id,
+                                  fmt::format("connection {}", std::uint64_t(id)),
+                                  cluster_.target(),
+                                  cluster_.ledger(),
+                                  {.client_is_gone = [&] { return context->IsCancelled(); }}});
+      const std::shared_ptr<void> listed = list(id, session);
+      v1::Reply hello;
+      hello.set_session(std::uint64_t(id));
+      send(hello);
       Conversation conversation(session, send);
-      for (v1::Request request; stream->Read(&request); request.Clear()) {
+      for (v1::Request request; stream->Read(&request); request.Clear())
         conversation.take(std::move(request));
-      }
     });
+  }
+
+  grpc::Status Submit(ServerContext* context, const v1::Submission* submission,
+                      v1::JobInfo* info) override {
+    try {
+      *info = scheduler_.submit(*submission, [&] { return context->IsCancelled(); });
+    } catch (const Error& error) {
+      to_wire(error.failure, *info->mutable_error());
+    }
     return grpc::Status::OK;
   }
 
-  grpc::Status Submit(ServerContext* context, const v1::Job* job,
-                      grpc::ServerWriter<v1::Reply>* stream) override {
-    with_session(*context, *stream, true, [&](gridloomd::Session& session, const Send& send) {
-      v1::Reply end;
-      try {
-        check_job(cluster_, *job);
-        run_job(session, *job, send);
-      } catch (const Error& error) {
-        to_wire(error.failure, *end.mutable_error());
-        send(end);
-      }
+  grpc::Status Watch(ServerContext* context, const v1::WatchRequest* request,
+                     grpc::ServerWriter<v1::Reply>* stream) override {
+    return with_replies(*stream, [&](const Send& send) {
+      scheduler_.watch(*request, send, [&] { return context->IsCancelled(); });
     });
-    return grpc::Status::OK;
+  }
+
+  grpc::Status Jobs(ServerContext*, const v1::Empty*, v1::JobList* jobs) override {
+    return answer([&] { *jobs = scheduler_.list(); });
   }
 
   grpc::Status Explain(ServerContext*, const v1::ExplainRequest* request,
@@ -54,6 +82,7 @@ class Handlers final : public v1::Gridloom::Service {
   }
 
   grpc::Status Cancel(ServerContext*, const v1::CancelRequest* request, v1::Empty*) override {
+    if (!request->job().empty()) return answer([&] { scheduler_.cancel(request->job()); });
     const std::lock_guard lock(mutex_);
     if (const auto found = sessions_.find(SessionId{request->session()}); found != sessions_.end())
       found->second->cancel(request->steps() == 0 ? UINT64_MAX : request->steps());
@@ -73,39 +102,33 @@ class Handlers final : public v1::Gridloom::Service {
   }
 
  private:
-  template <class Stream, class Body>
-  void with_session(ServerContext& context, Stream& stream, bool shows_progress, const Body& body) {
-    const Send send = [&](v1::Reply& reply) { stream.Write(reply); };
-    Hooks hooks{.client_is_gone = [&] { return context.IsCancelled(); }};
-    auto last_progress = std::chrono::steady_clock::now();
-    if (shows_progress) {
-      hooks.progress = [&](Int step, Int count) {
-        if (std::chrono::steady_clock::now() - last_progress < progress_interval) return;
-        last_progress = std::chrono::steady_clock::now();
-        v1::Reply reply;
-        reply.mutable_progress()->set_step(step);
-        reply.mutable_progress()->set_count(count);
-        send(reply);
-      };
-    }
+  grpc::Status with_replies(auto& stream, const std::function<void(const Send&)>& body) {
+    return answer([&] {
+      const Send send = listeners_.add([&](v1::Reply& reply) { stream.Write(reply); });
+      try {
+        body(send);
+      } catch (const Error& error) {
+        v1::Reply last;
+        to_wire(error.failure, *last.mutable_error());
+        send(last);
+      }
+    });
+  }
 
-    const SessionId id{++last_session_};
-    gridloomd::Session session(cluster_, id, cluster_.target(), std::move(hooks));
-    std::unique_lock lock(mutex_);
+  std::shared_ptr<void> list(SessionId id, gridloomd::Session& session) {
+    const std::lock_guard lock(mutex_);
     sessions_.emplace(id, &session);
-    lock.unlock();
-    v1::Reply hello;
-    hello.set_session(static_cast<std::uint64_t>(id));
-    send(hello);
-    body(session, send);
-    lock.lock();
-    sessions_.erase(id);
+    return {nullptr, [this, id](void*) {
+              const std::lock_guard again(mutex_);
+              sessions_.erase(id);
+            }};
   }
 
   Cluster& cluster_;
-
+  Scheduler& scheduler_;
+  Listeners listeners_;
   std::function<void()> request_shutdown_;
-  std::atomic<std::uint64_t> last_session_ = 0;
+
   std::mutex mutex_;
   std::map<SessionId, gridloomd::Session*> sessions_;
 };
@@ -117,8 +140,9 @@ struct Service::Running {
   std::unique_ptr<grpc::Server> server;
 };
 
-Service::Service(Cluster& cluster, const Gate& gate, std::function<void()> request_shutdown)
-    : running_(new Running{{cluster, std::move(request_shutdown)}, nullptr}) {
+Service::Service(Cluster& cluster, Scheduler& scheduler, const Gate& gate,
+                 std::function<void()> request_shutdown)
+    : running_(new Running{{cluster, scheduler, std::move(request_shutdown)}, nullptr}) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;

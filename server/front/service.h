@@ -8,11 +8,13 @@
 namespace gridloomd {
 
 class Cluster;
+class Scheduler;
 
 class Service {
  public:
   // Starts to listen. `request_shutdown` is called, on any thread, when a client asks for that.
-  Service(Cluster& cluster, const Gate& gate, std::function<void()> request_shutdown);
+  Service(Cluster& cluster, Scheduler& scheduler, const Gate& gate,
+          std::function<void()> request_shutdown);
   // Drops all clients, and waits for their work to stop.
   ~Service();
 

@@ -22,14 +22,18 @@ const fs::path& made(const fs::path& path) {
 
 }  // namespace
 
+void refuse_taken(const fs::path& state_directory) {
+  refuse(ErrorKind::invalid,
+         "a service is already running in {}; stop it with `gridloom down`, or choose another "
+         "--state-dir",
+         state_directory.string());
+}
+
 StateDirectory::StateDirectory(const fs::path& path)
     : path_(made(path)), lock_(path / "lock", O_RDWR | O_CREAT) {
   if (flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) refuse_errno("cannot lock " + path.string());
-    refuse(ErrorKind::invalid,
-           "a service is already running in {}; stop it with `gridloom down`, or choose another "
-           "--state-dir",
-           path.string());
+    refuse_taken(path);
   }
   if (!fs::exists(path / "format")) replace_file(path / "format", format_version);
   if (const std::string found = read_file(path / "format"); found != format_version) {

@@ -4,7 +4,7 @@
 //   lock              locked by the running service
 //   connection.json   how to reach that service
 //
-// store/catalogue.h has the rest.
+// store/catalogue.h, jobs/ and supervisor.h have the rest.
 #pragma once
 
 #include "server/core/file.h"
@@ -14,6 +14,8 @@ class Connection;
 }
 
 namespace gridloomd {
+
+[[noreturn]] void refuse_taken(const std::filesystem::path& state_directory);
 
 class StateDirectory {
  public:

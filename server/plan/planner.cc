@@ -69,6 +69,11 @@ Plan Planner::drop_windows() {
   return std::exchange(plan_, {});
 }
 
+Int Planner::bytes_of(BufferId buffer) const {
+  const auto found = buffers_.find(buffer);
+  return found == buffers_.end() ? 0 : found->second.shard_bytes();
+}
+
 void Planner::undo() {
   for (auto& [id, buffer] : std::exchange(before_, {})) {
     buffers_.erase(id);
@@ -235,19 +240,19 @@ void Planner::add(Loop loop) {
   if (may_fuse_)
     loop.body = fuser_.with_recomputing(std::move(loop.body), repeats_ * loop.likely_steps());
   const int depth = may_fuse_ ? fuser_.depth_for(loop, repeats_) : 1;
-  add_rounds(loop, 0, depth);
-  if (const Int left = loop.count % depth; left > 0)
-    add_rounds(loop, loop.count - left, static_cast<int>(left));
+  const Int left = (loop.count - loop.first) % depth;
+  if (loop.first + left < loop.count || left == 0) add_rounds(loop, loop.first, depth, false);
+  if (left > 0) add_rounds(loop, loop.count - left, static_cast<int>(left), true);
 }
 
-void Planner::add_rounds(const Loop& loop, Int first, int depth) {
+void Planner::add_rounds(const Loop& loop, Int first, int depth, bool is_rest) {
   const Int begin = std::ssize(plan_), resident = resident_;
   plan_.emplace_back(
       LoopBegin{first, depth, loop.count, loop.counter, 0, std::exchange(fuser_.limit, {})});
   const Int peak = std::exchange(peak_, resident_);
   // Apart, the steps that are left over can cost a good part of the whole, unless there are many
   // rounds.
-  const double rounds = first == 0     ? loop.likely_steps() / depth
+  const double rounds = !is_rest       ? loop.likely_steps() / depth
                         : first < 1000 ? double(first) / depth
                                        : 1;
   const double repeats = std::exchange(repeats_, repeats_ * rounds);

@@ -27,6 +27,8 @@ class Planner {
   // What the session holds after the last plan, and the most that it held during it.
   Int resident() const { return resident_; }
   Int peak() const { return peak_; }
+  // 0 if it does not exist.
+  Int bytes_of(BufferId buffer) const;
 
   const Target& target() const { return target_; }
   void set_shares(std::vector<double> shares) { target_.shares = std::move(shares); }
@@ -53,7 +55,7 @@ class Planner {
   void add(const Steps& steps, bool as_one = false);
   void add(Fusion fusion, std::span<const Step> steps);
   void add(PlannedPass planned);
-  void add_rounds(const Loop& loop, Int first, int depth);
+  void add_rounds(const Loop& loop, Int first, int depth, bool is_rest);
   void add(const Create& create);
   void add(const Free& free);
   void add(const Launch& launch);

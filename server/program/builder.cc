@@ -125,16 +125,36 @@ void Builder::check_new(const std::string& name) const {
 
 void Builder::forget(const std::string& name) { arrays_.erase(name); }
 
-std::vector<Array> Builder::placed_by_default(const Target& target) const {
+std::vector<Array> Builder::buffers() const {
   std::map<BufferId, Array> found;
   for (const auto& [name, binding] : arrays_) {
     const auto& [type, layout, view, is_counter] = binding.array;
-    if (!layout.replicated && layout == Layout::choose(layout.shape, target))
-      found.try_emplace(view.buffer, Array::whole(view.buffer, type, layout.shape, layout));
+    found.try_emplace(view.buffer, Array::whole(view.buffer, type, layout.shape, layout));
   }
   std::vector<Array> arrays;
   arrays.reserve(found.size());
   for (const auto& [buffer, array] : found) arrays.push_back(array);
+  return arrays;
+}
+
+std::vector<std::string> Builder::covering_names() const {
+  std::vector<std::string> names;
+  std::set<BufferId> covered;
+  for (const auto& [name, binding] : arrays_) {
+    if (binding.array.is_whole() && covered.insert(binding.array.buffer()).second)
+      names.push_back(name);
+  }
+  for (const auto& [name, binding] : arrays_) {
+    if (!covered.contains(binding.array.buffer())) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<Array> Builder::placed_by_default(const Target& target) const {
+  std::vector<Array> arrays = buffers();
+  std::erase_if(arrays, [&](const Array& array) {
+    return array.layout.replicated || array.layout != Layout::choose(array.layout.shape, target);
+  });
   return arrays;
 }
 
@@ -150,7 +170,8 @@ void Builder::move(const Array& array, const std::function<void()>& commit) {
   }
 }
 
-void Builder::begin_loop(Int count, const std::string& step, std::span<const State> state) {
+void Builder::begin_loop(Int count, const std::string& step, std::span<const State> state,
+                         Int first) {
   if (count < 0) refuse(ErrorKind::invalid, "a loop cannot run {} times", count);
   if (open_.size() == max_loop_depth) {
     refuse(ErrorKind::invalid, "loops can be nested {} deep", max_loop_depth);
@@ -161,7 +182,7 @@ void Builder::begin_loop(Int count, const std::string& step, std::span<const Sta
   }
   Array counter = workshop_.reserve(ElementType::of(abi::Scalar::int64), {});
   counter.is_counter = true;
-  OpenLoop open{.loop = {.count = count, .counter = counter.buffer()}};
+  OpenLoop open{.loop = {.count = count, .counter = counter.buffer(), .first = first}};
   for (const State& variable : state) {
     check_new(variable.name);
     const Binding& initial = binding(variable.initial);
@@ -203,8 +224,10 @@ void Builder::end_loop(std::span<const std::string> next) {
 
   // A variable that only ever stands for its initial array is that array.
   std::vector<Carried> unchanged;
+  std::set<BufferId> nameless;
   for (std::size_t i = 0; i < loop.carried.size(); ++i) {
     const Carried& carried = loop.carried[i];
+    if (open.variables[i].initial.use_count() == 1) nameless.insert(carried.initial.buffer());
     if (carried.next.view != carried.variable.view) continue;
     unchanged.push_back(carried);
     if (const auto named = arrays_.find(open.variables[i].name); named != arrays_.end()) {
@@ -221,7 +244,7 @@ void Builder::end_loop(std::span<const std::string> next) {
     open_.back().loop.body.push_back(std::move(step));
   } else {
     Steps lowered;
-    lower_loop(std::get<Loop>(std::move(step)), workshop_, lowered);
+    lower_loop(std::get<Loop>(std::move(step)), workshop_, lowered, nameless);
     std::move(lowered.begin(), lowered.end(), std::back_inserter(steps_));
   }
 }

@@ -27,6 +27,7 @@ class Builder {
   Builder(Inspector inspect, const Target& target) : workshop_(std::move(inspect), target) {}
 
   const Array& array(const std::string& name) const;
+  bool has(const std::string& name) const { return arrays_.contains(name); }
   bool in_loop() const { return !open_.empty(); }
   // Is told of each name as it is given.
   std::function<void(BufferId, const std::string&)> on_name;
@@ -44,14 +45,23 @@ class Builder {
               const std::string& origin);
   // Returns whether the function made an array.
   bool call(const std::string& name, const Call& call, const std::string& origin = {});
+  // A second name, of which on_name is not told.
+  void alias(const std::string& name, const std::string& of) { arrays_[name] = binding(of); }
   void forget(const std::string& name);
+
+  // Whether another name stands for elements of the same buffer.
+  bool is_shared(const std::string& name) const { return binding(name).lease.use_count() > 1; }
+  // Every buffer that has a name, whole.
+  std::vector<Array> buffers() const;
+  // Names that together stand for all the elements that any name does.
+  std::vector<std::string> covering_names() const;
 
   // The whole buffers that lie as they would by default on `target`.
   std::vector<Array> placed_by_default(const Target& target) const;
   // Copies one of them to where it belongs now. Its names follow only if `commit` returns.
   void move(const Array& array, const std::function<void()>& commit);
 
-  void begin_loop(Int count, const std::string& step, std::span<const State> state);
+  void begin_loop(Int count, const std::string& step, std::span<const State> state, Int first = 0);
   void until(const std::string& condition);
   void end_loop(std::span<const std::string> next);
   void abandon_loop();

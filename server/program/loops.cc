@@ -121,7 +121,7 @@ Int stoppable_depth(const Steps& steps) {
   return depth;
 }
 
-void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
+void lower_loop(Loop loop, Workshop& workshop, Steps& steps, const std::set<BufferId>& nameless) {
   loop.body = lower_body(std::move(loop.body), workshop);
   append_moves(loop, workshop);
   const std::vector<Carried> variables = std::exchange(loop.carried, {});
@@ -164,7 +164,10 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps) {
     }
   }
   const bool shares = !start.moves.empty();
-  if (shares) steps.emplace_back(std::move(start));
+  if (shares) steps.emplace_back(start);
+  for (const Rebind::Move& move : start.moves) {
+    if (nameless.contains(move.source.buffer())) steps.emplace_back(Free{move.source.buffer()});
+  }
 
   loop.body = with_frees(std::move(loop.body), locals);
   loop.writes_back = !write_back.empty();

@@ -6,6 +6,8 @@
 // view, which gets the updates that were made to its copy when the loop ends.
 #pragma once
 
+#include <set>
+
 #include "server/program/workshop.h"
 
 namespace gridloomd {
@@ -17,7 +19,8 @@ Array substituted(const Array& array, const Carried& variable);
 Int stoppable_depth(const Steps& steps);
 
 // Appends `loop`, with what must come before and after it. What the body makes is freed after its
-// last use. No Carried is left, in nested loops either.
-void lower_loop(Loop loop, Workshop& workshop, Steps& steps);
+// last use. No Carried is left, in nested loops either. `nameless` buffers have no use after it.
+void lower_loop(Loop loop, Workshop& workshop, Steps& steps,
+                const std::set<BufferId>& nameless = {});
 
 }  // namespace gridloomd

@@ -93,6 +93,7 @@ struct Loop {
   BufferId counter;
   std::vector<Carried> carried;
   Steps body;
+  Int first = 0;             // the steps before it have been done
   bool writes_back = false;  // it updates copies of views, which the steps after it copy back
 
   // The count, unless an `until` makes that a mere bound.

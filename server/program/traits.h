@@ -15,7 +15,8 @@ struct ParameterTraits {
 
 struct KernelTraits {
   bool pure = false;      // it cannot fault or print
-  bool harmless = false;  // nor loop or index memory, so that it is safe on any values
+  bool ends = false;      // nor loop without end
+  bool harmless = false;  // nor index memory, so that it is safe on any values
   int cost = 1;           // roughly, in instructions
   std::vector<ParameterTraits> parameters;
 };

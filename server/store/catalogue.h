@@ -13,11 +13,9 @@
 
 #include "server/core/file.h"
 
-namespace SQLite {
-class Database;
-}
-
 namespace gridloomd {
+
+class Database;
 
 class Catalogue {
  public:
@@ -45,17 +43,16 @@ class Catalogue {
   // When it returns, the entry is on disk, in place of any earlier one.
   void publish(const Entry& entry, const Version& version);
   Version find(const std::string& name);
+  bool has(const std::string& name);
   void remove(const std::string& name);
   std::vector<Entry> list();
 
  private:
-  // Does it in a transaction that excludes all others.
-  auto exclusively(auto action);
   Version hold(const std::string& id) const;
   void sweep();
 
-  std::filesystem::path folder_, path_;
-  std::unique_ptr<SQLite::Database> database_;
+  std::filesystem::path folder_;
+  std::unique_ptr<Database> database_;
 };
 
 }  // namespace gridloomd

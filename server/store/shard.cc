@@ -32,6 +32,19 @@ void Shard::adopt(Shard sibling) {
   halo_version_ = {};
 }
 
+void Shard::spill(Device& device) {
+  if (!block_) return;
+  spilled_ = take_host_memory(frame_.bytes);
+  device.transfer(spilled_.get(), block_.get(), frame_.bytes);
+  block_.reset();
+}
+
+void Shard::restore(Device& device, Pool& pool) {
+  block_ = pool.take(frame_.bytes);
+  device.transfer(block_.get(), spilled_.get(), frame_.bytes);
+  spilled_.reset();
+}
+
 void Shard::note_write(const Box& box) { recent_writes_[writes_++ % recent_writes_.size()] = box; }
 
 Box Shard::changed_since(const Version& version) const {

@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "server/device/host_memory.h"
 #include "server/device/strided.h"
 #include "server/store/pool.h"
 
@@ -35,6 +36,11 @@ class Shard {
   // Takes over a sibling's memory, which holds this one's box by now, but not its halo.
   void adopt(Shard sibling);
 
+  // Moves its memory to the host, and back. In between it has no elements to give.
+  void spill(Device& device);
+  void restore(Device& device, Pool& pool);
+  bool is_spilled() const { return spilled_ != nullptr; }
+
   Version version() const { return {id_, writes_}; }
   void note_write(const Box& box);
   // A box around all that has changed since.
@@ -50,6 +56,7 @@ class Shard {
   Margin room_;
   Frame frame_;
   Block block_;
+  HostMemory spilled_;
 
   std::uint64_t id_, writes_ = 0;
   std::array<Box, 4> recent_writes_;  // a ring

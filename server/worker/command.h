@@ -17,6 +17,7 @@ struct LoadModule {
 // How far to go before giving up the rest of a plan.
 enum class Stop {
   never,
+  pause,           // leaves the outermost loop after its step, and gives up nothing else
   after_step,      // of the outermost loop
   after_any_step,  // of an inner loop too
   now,
@@ -44,16 +45,30 @@ struct Checksum {
   Int first, blocks;
 };
 
+// To the host's memory, until it is used again.
+struct Spill {
+  SessionId session;
+  BufferId buffer;
+};
+
 struct Trim {};
 struct Describe {};
 struct Quit {};
 
-using Command = std::variant<LoadModule, RunSlice, EndSession, Checksum, Trim, Describe, Quit>;
+using Command =
+    std::variant<LoadModule, RunSlice, EndSession, Checksum, Spill, Trim, Describe, Quit>;
 
 // Where a slice ended.
 struct Cursor {
   Int next = 0;            // instruction
   std::vector<Int> steps;  // that each running loop has done, outermost first
+};
+
+// Where a loop was left, to be entered again.
+struct Pause {
+  Int step;
+  // A variable, and the one whose initial array it stands for by now.
+  std::vector<std::pair<BufferId, BufferId>> aliases;
 };
 
 struct Progress {
@@ -62,11 +77,12 @@ struct Progress {
   bool finished = false;
   bool before_loop = false;       // so the pace so far says nothing of what comes next
   std::optional<Cursor> stopped;  // where the rest of the plan was given up
+  std::optional<Pause> pause;
 };
 
 struct Usage {
   int worker;
-  Int memory_used, bytes_sent, passes;
+  Int memory_used, memory_spilled, bytes_sent, passes;
   double points, seconds;  // as in Site
 };
 
@@ -76,6 +92,7 @@ struct Report {
   std::optional<abi::Fault> fault;  // the earliest. Its tag is its instruction
   std::vector<Usage> usage;
   std::uint64_t checksum = 0;
+  Int nanoseconds = 0;  // that the command took, without its wait for a turn
 
   // Of equal findings, the first worker's stands.
   void merge(Report later);

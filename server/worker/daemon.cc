@@ -8,6 +8,7 @@
 
 #include "server/transport/encoding.h"
 #include "server/transport/transports.h"
+#include "server/worker/gpu_compiler.h"
 
 namespace gridloomd {
 namespace {
@@ -98,9 +99,11 @@ double time_an_exchange(const Worker::Parts& parts) {
 }  // namespace
 
 Daemon::Daemon(const World& world, const DaemonOptions& options)
-    : rank_(world.rank()), tree_(world) {
+    : rank_(world.rank()), patience_(options.patience), tree_(world) {
   directory_.ranks = all_gather(world, survey(world, options.wishes));
-  start_workers(world, make_roster(directory_.ranks, options.wishes), options);
+  const Roster roster = make_roster(directory_.ranks, options.wishes);
+  watchdog_.emplace(world, tree_, directory_.ranks, patience_, roster.device == DeviceKind::cuda);
+  start_workers(world, roster, options);
   if (rank_ > 0) return;
   for (int worker = 0; const Directory::Entry& entry : directory_.workers) {
     spdlog::info("worker {} is on rank {} ({}, pid {}): {}; {:.1f} GiB", worker++, entry.rank,
@@ -115,6 +118,12 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
   std::vector<Address> addresses;
   std::vector<Worker::Parts> parts;
   std::vector<Directory::Entry> entries;
+  const Int on_this_host =
+      std::count_if(roster.seats.begin(), roster.seats.end(), [&](const Seat& seat) {
+        return directory_.ranks[seat.rank].host == directory_.ranks[rank_].host;
+      });
+  const Int spill_budget =
+      roster.device == DeviceKind::cuda ? usable_host_memory() / 2 / on_this_host : 0;
   std::map<int, std::shared_ptr<Compiler>> compilers;  // by architecture
   for (int worker = 0; worker < count; ++worker) {
     const Seat& seat = roster.seats[worker];
@@ -123,14 +132,15 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
     std::shared_ptr<Compiler>& compiler = compilers[seat.gpu ? seat.gpu->architecture : 0];
     if (!compiler) {
       compiler = std::make_shared<Compiler>(
-          seat.gpu ? make_nvrtc_toolchain(seat.gpu->architecture)
+          seat.gpu ? make_gpu_compiler(seat.gpu->architecture, options.compile_seconds)
                    : make_host_toolchain(options.compiler, options.compile_seconds),
           options.cache_directory);
     }
     auto device = seat.gpu ? make_cuda_device(*seat.gpu) : make_cpu_device(seat.threads);
     const Int budget = options.wishes.memory > 0 ? options.wishes.memory
                                                  : default_budget(device->info(), seat.sharers);
-    entries.push_back({rank_, device->info(), budget});
+    entries.push_back(
+        {rank_, device->info(), budget, options.wishes.spill_memory.value_or(spill_budget)});
     parts.push_back({std::move(device), nullptr, compiler, worker, count, budget});
   }
   for (const std::vector<Directory::Entry>& of_rank : all_gather(world, entries)) {
@@ -172,6 +182,9 @@ Report Daemon::obey_and_collect(const Command& command, std::span<char> host) {
   std::vector<Report> reports(workers_.size());
   team_->run(team_->size(), [&](int local) {
     try {
+      // A compiler has a limit of its own.
+      const std::shared_ptr<void> watched =
+          std::holds_alternative<LoadModule>(command) ? nullptr : watchdog_->watch_this_thread();
       reports[local] = workers_[local]->obey(command, host);
     } catch (const std::exception& error) {
       die(error.what());  // the other workers would wait for this one for ever

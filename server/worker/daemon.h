@@ -3,7 +3,7 @@
 
 #include "server/core/thread_team.h"
 #include "server/transport/control_tree.h"
-#include "server/worker/roster.h"
+#include "server/worker/watchdog.h"
 #include "server/worker/worker.h"
 
 namespace gridloomd {
@@ -12,6 +12,7 @@ struct DaemonOptions {
   Wishes wishes;
   std::string compiler = "g++";
   int compile_seconds = default_compile_seconds;
+  int patience = 20;  // seconds
   std::filesystem::path cache_directory;
   std::optional<int> mpi_gpu;  // from prepare_gpu_for_mpi()
 };
@@ -21,7 +22,7 @@ struct Directory {
   struct Entry {
     int rank;
     DeviceInfo device;
-    Int budget;
+    Int budget, spill_budget;
   };
   std::vector<Survey> ranks;
   std::vector<Entry> workers;
@@ -37,6 +38,8 @@ class Daemon {
   const Directory& directory() const { return directory_; }
   Compiler& compiler() const { return workers_[0]->compiler(); }
 
+  std::chrono::seconds patience() const { return patience_; }
+
   // On rank 0: has every worker obey, and merges their reports. One caller at a time.
   Report command(const Command& command, std::span<char> host = {});
   // On the other ranks: obeys until told to quit.
@@ -48,7 +51,9 @@ class Daemon {
 
   int rank_;
   Directory directory_;
+  std::chrono::seconds patience_;
   ControlTree tree_;
+  std::optional<Watchdog> watchdog_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::optional<ThreadTeam> team_;
 };

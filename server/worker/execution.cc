@@ -22,7 +22,7 @@ Report Execution::run(const RunSlice& slice, std::span<char> host) {
   host_ = host;
   site_.measures = slice.measures;
   if (slice.may_lag) site_.device.synchronize();
-  if (slice.stop == Stop::now || (slice.stop != Stop::never && loops_.empty())) stop();
+  if (slice.stop == Stop::now || (slice.stop > Stop::pause && loops_.empty())) stop();
   while (next_ < std::ssize(plan_) && !must_pause()) {
     std::visit([this](const auto& instruction) { apply(instruction); }, plan_[next_++]);
   }
@@ -44,8 +44,9 @@ bool Execution::must_pause() {
   Progress& progress = report_.progress;
   const Instruction& next = plan_[next_];
   const auto* loop = std::get_if<LoopBegin>(&next);
-  progress.before_loop = loops_.empty() && loop != nullptr && loop->first == 0;
+  progress.before_loop = loops_.empty() && loop != nullptr && loop->counter != last_counter_;
   if (progress.before_loop) return progress.work > 0;
+  if (std::holds_alternative<FileAccess>(next) && piece_ > 0) return progress.work > 0;
   const bool is_work = std::holds_alternative<Pass>(next) || std::holds_alternative<LoopEnd>(next);
   return is_work && !trial_ && !last_step_ && progress.work >= slice_->work;
 }
@@ -83,7 +84,8 @@ bool Execution::has_any_failed(const Pass& pass) {
 
 void Execution::apply(const LoopBegin& loop) {
   report_.progress.work += overhead_ / 16;
-  if (loop.count == 0) {
+  if (loops_.empty()) last_counter_ = loop.counter;
+  if (loop.count == 0 || loop.counter == paused_counter_) {
     next_ += loop.length;
   } else {
     loops_.push_back({next_ - 1, loop.first});
@@ -96,6 +98,7 @@ void Execution::apply(const LoopEnd&) {
   RunningLoop& loop = loops_.back();
   loop.step += head(loop).stride;
   if (head(loop).count - loop.step < head(loop).stride) return leave_loop();
+  if (slice_->stop == Stop::pause && loops_.size() == 1) return pause_loop();
   next_ = loop.begin + 1;
   site_.device.begin_step();
   if (is_stopping()) stop();
@@ -152,13 +155,35 @@ void Execution::leave_loop() {
   loops_.pop_back();
 }
 
+void Execution::pause_loop() {
+  Pause& pause = report_.progress.pause.emplace(Pause{loops_[0].step});
+  for (const Instruction& instruction : std::span(plan_).first(loops_[0].begin)) {
+    const auto* start = std::get_if<Share>(&instruction);
+    if (start == nullptr) continue;
+    for (const auto& [first_user, initial] : start->moves) {
+      for (const auto& [variable, source] : start->moves) {
+        if (holdings_.find(variable) == holdings_.find(initial))
+          pause.aliases.emplace_back(variable, first_user);
+      }
+    }
+  }
+  paused_counter_ = head(loops_[0]).counter;
+  leave_loop();
+}
+
 void Execution::apply(const Stream& stream) { gridloomd::apply(stream, site_, holdings_, host_); }
 
 void Execution::apply(const FileAccess& access) {
   try {
-    gridloomd::apply(access, site_, holdings_);
+    gridloomd::apply(access, piece_, site_, holdings_);
   } catch (const Error& error) {
     report_.failure = error.failure;
+  }
+  report_.progress.work += overhead_;
+  if (++piece_ < pieces_of(access, holdings_.shard(access.view.buffer))) {
+    --next_;
+  } else {
+    piece_ = 0;
   }
 }
 
@@ -173,7 +198,7 @@ void Execution::stop() {
   holdings_.await_halos();
   report_.progress.stopped = cursor();
   if (loops_.empty() && std::holds_alternative<LoopBegin>(plan_[next_]))
-    report_.progress.stopped->steps = {0};
+    report_.progress.stopped->steps = {std::get<LoopBegin>(plan_[next_]).first};
   if (piece_ > 0) runs_[next_].reset();
   piece_ = 0;
   if (!loops_.empty()) {

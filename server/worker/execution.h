@@ -39,6 +39,7 @@ class Execution {
   bool is_stopping() const;
   void skip_rest_of_step(const RunningLoop& loop);
   void leave_loop();
+  void pause_loop();
   void stop();
 
   Plan plan_;
@@ -49,6 +50,8 @@ class Execution {
   Int next_ = 0, piece_ = 0;
   std::vector<RunningLoop> loops_;
   std::vector<std::pair<BufferId, Int>> steps_;  // of those, for a pass
+  // The steps that a fused loop leaves over come as a second one with the same counter.
+  std::optional<BufferId> last_counter_, paused_counter_;
   std::optional<Trial> trial_;
   std::optional<Int> last_step_;                // whose `until` is known to hold
   std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction

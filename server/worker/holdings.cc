@@ -20,7 +20,23 @@ Shard& Holdings::shard_with_room(BufferId buffer, const Margin& halo) {
 
 std::shared_ptr<Shard> Holdings::find(BufferId buffer) const {
   const auto found = shards_.find(buffer);
-  return found == shards_.end() ? nullptr : found->second;
+  return found == shards_.end() ? nullptr : resident(found->second);
+}
+
+const std::shared_ptr<Shard>& Holdings::resident(const std::shared_ptr<Shard>& shard) const {
+  if (shard->is_spilled()) shard->restore(site_.device, site_.pool);
+  return shard;
+}
+
+void Holdings::spill(BufferId buffer) {
+  if (const auto found = shards_.find(buffer); found != shards_.end())
+    found->second->spill(site_.device);
+}
+
+Int Holdings::spilled_bytes() const {
+  Int bytes = 0;
+  for (const auto& [buffer, shard] : shards_) bytes += shard->is_spilled() ? shard->bytes() : 0;
+  return bytes;
 }
 
 void Holdings::refresh_halo(const Halo& halo, const Route& route, bool at_once) {
@@ -59,7 +75,8 @@ void Holdings::apply(const Share& share) {
 void Holdings::apply(const Unshare& unshare) {
   std::shared_ptr<Shard>& held = shards_.at(unshare.variable);
   if (held.use_count() == 1) return;
-  held = std::make_shared<Shard>(copy_shard(site_, *held, held->room(), {&held->owned(), 1}));
+  held = std::make_shared<Shard>(
+      copy_shard(site_, *resident(held), held->room(), {&held->owned(), 1}));
 }
 
 }  // namespace gridloomd

@@ -18,10 +18,14 @@ class Holdings {
  public:
   explicit Holdings(Site& site) : site_(site) {}
 
-  Shard& shard(BufferId buffer) { return *shards_.at(buffer); }
+  // These two bring back one that is spilled.
+  Shard& shard(BufferId buffer) { return *resident(shards_.at(buffer)); }
   // Null if there is none.
   std::shared_ptr<Shard> find(BufferId buffer) const;
   void name(BufferId buffer, std::shared_ptr<Shard> shard) { shards_[buffer] = std::move(shard); }
+
+  void spill(BufferId buffer);
+  Int spilled_bytes() const;
 
   // Sends for what is stale in a halo. Nothing may use or give up the halo before await_halo().
   void refresh_halo(const Halo& halo, const Route& route, bool at_once);
@@ -42,6 +46,7 @@ class Holdings {
   std::unordered_map<ModuleId, LoadedModule> modules;
 
  private:
+  const std::shared_ptr<Shard>& resident(const std::shared_ptr<Shard>& shard) const;
   // Widens the shard's room for a halo if need be.
   Shard& shard_with_room(BufferId buffer, const Margin& halo);
 

@@ -7,7 +7,7 @@
 namespace gridloomd {
 namespace {
 
-constexpr Int file_chunk_bytes = Int{4} << 20;
+constexpr Int file_chunk_bytes = Int{4} << 20, file_piece_bytes = Int{16} << 20;
 
 // Calls visit(offset, bytes) for each run that these points take in a dense array, in order.
 template <class Visit>
@@ -39,7 +39,12 @@ void apply(const Stream& stream, Site& site, Holdings& holdings, std::span<char>
   }
 }
 
-void apply(const FileAccess& access, Site& site, Holdings& holdings) {
+Int pieces_of(const FileAccess& access, const Shard& shard) {
+  const Int most = std::min(shard.layout().largest_box().volume(), access.view.box().volume());
+  return std::max<Int>(ceil_div(most * shard.element_size(), file_piece_bytes), 1);
+}
+
+void apply(const FileAccess& access, Int piece, Site& site, Holdings& holdings) {
   Shard& shard = holdings.shard(access.view.buffer);
   const bool inward = access.direction == Direction::scatter;
   if (inward) shard.note_write(Box::of(shard.layout().shape));
@@ -53,7 +58,8 @@ void apply(const FileAccess& access, Site& site, Holdings& holdings) {
   const Chunks chunks(own, file_chunk_bytes / size);
   std::vector<char> host(chunks[0].volume() * size);
   const Block packed = site.pool.take(std::ssize(host));
-  for (Int i = 0; i < chunks.size(); ++i) {
+  const Int pieces = pieces_of(access, shard);
+  for (Int i = chunks.size() * piece / pieces; i < chunks.size() * (piece + 1) / pieces; ++i) {
     const Frame frame = Frame::dense(chunks[i], size);
     const Strided dense = Strided::of(packed.get(), frame);
     std::vector<BoxCopy> copy;
@@ -75,7 +81,7 @@ void apply(const FileAccess& access, Site& site, Holdings& holdings) {
     site.device.transfer(packed.get(), host.data(), frame.bytes);
     site.device.copy(copy);
   }
-  if (!inward) file.flush_to_disk();
+  if (!inward) piece + 1 < pieces ? file.start_flushing() : file.flush_to_disk();
 }
 
 }  // namespace gridloomd

@@ -15,9 +15,10 @@ std::string_view name_of(TransportKind transport);
 struct Wishes {
   std::optional<DeviceKind> device;
   std::optional<TransportKind> transport;
-  int workers = 0;  // per daemon
-  int threads = 0;  // per CPU worker
-  Int memory = 0;   // per worker
+  int workers = 0;                  // per daemon
+  int threads = 0;                  // per CPU worker
+  Int memory = 0;                   // per worker
+  std::optional<Int> spill_memory;  // likewise
 };
 
 // What one rank finds.

@@ -39,14 +39,23 @@ Report Worker::obey(const Command& command, std::span<char> host) {
                         [&](const RunSlice& slice) { report = run(slice, host); },
                         [&](const EndSession& end) { tenants_.erase(end.session); },
                         [&](const Checksum& part) { report = checksum(part, site_.worker); },
-                        [&](Trim) { pool_.trim(); },
-                        [&](Describe) {
-                          report.usage.push_back({site_.worker, pool_.used(), site_.bytes_sent,
-                                                  site_.passes, site_.points, site_.seconds});
+                        [&](const Spill& spill) {
+                          // Its session may just have ended.
+                          if (const auto found = tenants_.find(spill.session);
+                              found != tenants_.end())
+                            found->second.holdings.spill(spill.buffer);
                         },
-                        [](Quit) {}},
+                        [&](Trim) { pool_.trim(); },
+                        [&](Describe) { report.usage.push_back(usage()); }, [](Quit) {}},
              command);
   return report;
+}
+
+Usage Worker::usage() const {
+  Int spilled = 0;
+  for (const auto& [session, tenant] : tenants_) spilled += tenant.holdings.spilled_bytes();
+  return {site_.worker, pool_.used(), spilled,      site_.bytes_sent,
+          site_.passes, site_.points, site_.seconds};
 }
 
 Report Worker::load(const LoadModule& command) {

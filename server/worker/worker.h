@@ -31,6 +31,7 @@ class Worker {
     std::optional<Execution> execution;
   };
 
+  Usage usage() const;
   Report load(const LoadModule& command);
   Report run(const RunSlice& slice, std::span<char> host);
 

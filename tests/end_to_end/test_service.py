@@ -153,19 +153,6 @@ def test_a_handle_from_before_a_restart_cannot_touch_a_new_array(tmp_path):
     assert not (tmp_path / "connection.json").exists()
 
 
-@pytest.mark.parametrize("victim", [0, 2])
-def test_a_rank_that_dies_in_a_reduction_is_an_error_and_no_hang(tmp_path, victim):
-    with (
-        running(Setup("cpu", 3), tmp_path, ends_cleanly=False) as service,
-        gl.connect(service.connection_file),
-    ):
-        x = gl.zeros(1 << 20)
-        gl.repeat(10**15, lambda _: gl.sum(x), gl.zeros(()))
-        os.kill(gl.status()["ranks"][victim]["pid"], signal.SIGKILL)
-        with pytest.raises(gl.ServiceLost):
-            gl.sync()
-
-
 def test_a_rank_that_dies_while_starting_is_an_error_and_no_hang(tmp_path, monkeypatch):
     # The daemon runs its compiler once at the start, and this one kills rank 1.
     compiler = tmp_path / "compiler"

@@ -18,9 +18,9 @@ Status status_of(const Session& session) {
     status.ranks.push_back(
         {rank.rank(), rank.host(), rank.pid(), {}, rank.memory_budget(), rank.memory_used()});
     for (const auto& device : rank.devices()) {
-      status.ranks.back().devices.push_back({device.worker(), device.kind(), device.name(),
-                                             device.memory_budget(), device.memory_used(),
-                                             device.bytes_sent(), device.passes()});
+      status.ranks.back().devices.push_back(
+          {device.worker(), device.kind(), device.name(), device.memory_budget(),
+           device.memory_used(), device.bytes_sent(), device.passes(), device.memory_spilled()});
     }
   }
   return status;

@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr auto start_limit = 120s;
-constexpr auto stop_limit = 30s;
+constexpr auto stop_limit = 3600s;  // the service sees to it that only checkpoints take long
 constexpr auto private_stop_limit = 5s;
 constexpr std::size_t log_lines_shown = 20;
 
@@ -116,10 +116,21 @@ fs::path log_file_in(const fs::path& state_dir) { return state_dir / "gridloomd.
 
 void start_background_service(const DaemonOptions& options, const std::stop_token& interrupt) {
   const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
-  start(command_line(options), options.state_dir, nothing.number(), {}, interrupt)->detach();
+  std::vector<std::string> command = command_line(options);
+  command.emplace_back("--restart");
+  start(command, options.state_dir, nothing.number(), {}, interrupt)->detach();
 }
 
-void stop_service(const Service& service) {
+bool is_supervised(const fs::path& state_dir) {
+  const int file = open(supervisor_file_in(state_dir).c_str(), O_RDONLY | O_CLOEXEC);
+  struct flock lock {
+    .l_type = F_RDLCK
+  };
+  return file >= 0 && fcntl(Descriptor(file, {}).number(), F_OFD_GETLK, &lock) == 0 &&
+         lock.l_type != F_UNLCK;
+}
+
+void stop_service(const Service& service, const fs::path& state_dir) {
   const v1::ServiceStatus status = service.status();
   service.shutdown();
   std::array<char, HOST_NAME_MAX + 1> host{};
@@ -134,6 +145,7 @@ void stop_service(const Service& service) {
                                     rank.rank(), stop_limit.count(), rank.pid()));
     }
   }
+  wait_until(stop_limit, [&] { return !is_supervised(state_dir); });
 }
 
 // Released from the last to the first.

@@ -24,8 +24,11 @@ std::filesystem::path log_file_in(const std::filesystem::path& state_dir);
 // with the end of the log, if it does not start.
 void start_background_service(const DaemonOptions& options, const std::stop_token& interrupt);
 
+// Whether the service there is started again when it dies.
+bool is_supervised(const std::filesystem::path& state_dir);
+
 // Asks a service to end, and waits for those of its ranks that run on this host.
-void stop_service(const Service& service);
+void stop_service(const Service& service, const std::filesystem::path& state_dir);
 
 // A service that ends with this object, or with this process however that ends.
 class PrivateService {

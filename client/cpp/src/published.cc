@@ -39,18 +39,12 @@ void unpublish(const std::string& name) {
 }
 
 std::vector<Published> published() {
-  v1::Job job;
-  job.add_steps()->mutable_list();
+  const v1::Catalogue catalogue = Session::current()->catalogue();
   std::vector<Published> found;
-  const auto take = [&](const v1::Reply& reply) {
-    for (const auto& entry : reply.catalogue().arrays()) {
-      found.push_back({entry.name(),
-                       entry.dtype(),
-                       {entry.shape().begin(), entry.shape().end()},
-                       entry.bytes()});
-    }
-  };
-  Session::current()->service().submit(job, take, {});
+  for (const auto& entry : catalogue.arrays()) {
+    found.push_back(
+        {entry.name(), entry.dtype(), {entry.shape().begin(), entry.shape().end()}, entry.bytes()});
+  }
   return found;
 }
 

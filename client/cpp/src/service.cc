@@ -99,6 +99,7 @@ void throw_error(const v1::Error& error) {
     case v1::Error::OUT_OF_MEMORY: throw OutOfMemory(message);
     case v1::Error::CANCELLED:
       throw Cancelled(message, error.has_step() ? std::optional(error.step()) : std::nullopt);
+    case v1::Error::LOST: throw ServiceLost(message);
     default: throw Error(message);
   }
 }
@@ -124,14 +125,26 @@ struct Service::Channel {
   }
 
   template <class Request, class Reply>
-  Reply ask(grpc::Status (v1::Gridloom::Stub::*method)(grpc::ClientContext*, const Request&,
-                                                       Reply*),
-            const Request& request) {
+  using Method = grpc::Status (v1::Gridloom::Stub::*)(grpc::ClientContext*, const Request&, Reply*);
+
+  template <class Request, class Reply>
+  Reply await(Method<Request, Reply> method, const Request& request, const std::stop_token& abandon,
+              std::chrono::system_clock::time_point deadline =
+                  std::chrono::system_clock::time_point::max()) {
     Context context(connection);
-    context.set_deadline(std::chrono::system_clock::now() + std::chrono::milliseconds(patience_ms));
+    context.set_deadline(deadline);
+    const std::stop_callback on_abandon(abandon, [&] { context.TryCancel(); });
     Reply reply;
-    if (const auto status = (stub.*method)(&context, request, &reply); !status.ok()) fail(status);
+    const grpc::Status status = (stub.*method)(&context, request, &reply);
+    throw_if_abandoned(abandon);
+    if (!status.ok()) fail(status);
     return reply;
+  }
+
+  template <class Request, class Reply>
+  Reply ask(Method<Request, Reply> method, const Request& request) {
+    return await(method, request, {},
+                 std::chrono::system_clock::now() + std::chrono::milliseconds(patience_ms));
   }
 
   std::filesystem::path file;
@@ -151,17 +164,24 @@ class Service::SessionCall final : public Stream {
 
   void read(v1::Reply& reply) override {
     if (end_ || !call_->Read(&reply)) fail();
+    if (note_loss(reply)) fail();
   }
 
   void abort() override { context_.TryCancel(); }
 
  private:
+  bool note_loss(const v1::Reply& reply) {
+    if (reply.error().kind() == v1::Error::LOST) loss_ = reply.error();
+    return loss_.has_value();
+  }
+
   [[noreturn]] void fail() {
     if (!end_) {
       // Finish blocks while replies are unread.
-      for (v1::Reply unread; call_->Read(&unread);) continue;
+      for (v1::Reply unread; call_->Read(&unread);) note_loss(unread);
       end_ = call_->Finish();
     }
+    if (loss_) throw_error(*loss_);
     channel_.fail(*end_);
   }
 
@@ -169,6 +189,7 @@ class Service::SessionCall final : public Stream {
   Context context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::Request, v1::Reply>> call_;
   std::optional<grpc::Status> end_;
+  std::optional<v1::Error> loss_;
 };
 
 Service::Service(const std::filesystem::path& connection_file)
@@ -182,11 +203,19 @@ std::unique_ptr<Stream> Service::open_session() const {
   return std::make_unique<SessionCall>(*channel_);
 }
 
-void Service::submit(const v1::Job& job, const std::function<void(const v1::Reply&)>& on_reply,
-                     const std::stop_token& abandon) const {
+v1::JobInfo Service::submit(const v1::Submission& submission,
+                            const std::stop_token& abandon) const {
+  v1::JobInfo info = channel_->await(&v1::Gridloom::Stub::Submit, submission, abandon);
+  if (info.id().empty()) throw_error(info.error());
+  return info;
+}
+
+void Service::watch(const v1::WatchRequest& request,
+                    const std::function<void(const v1::Reply&)>& on_reply,
+                    const std::stop_token& abandon) const {
   Context context(channel_->connection);
   const std::stop_callback on_abandon(abandon, [&] { context.TryCancel(); });
-  const auto call = channel_->stub.Submit(&context, job);
+  const auto call = channel_->stub.Watch(&context, request);
   for (v1::Reply reply; call->Read(&reply);) {
     if (reply.has_error()) throw_error(reply.error());
     on_reply(reply);
@@ -199,12 +228,7 @@ void Service::submit(const v1::Job& job, const std::function<void(const v1::Repl
 
 v1::Explanation Service::explain(const v1::ExplainRequest& request,
                                  const std::stop_token& abandon) const {
-  Context context(channel_->connection);
-  const std::stop_callback on_abandon(abandon, [&] { context.TryCancel(); });
-  v1::Explanation explanation;
-  const auto status = channel_->stub.Explain(&context, request, &explanation);
-  throw_if_abandoned(abandon);
-  if (!status.ok()) channel_->fail(status);
+  v1::Explanation explanation = channel_->await(&v1::Gridloom::Stub::Explain, request, abandon);
   if (explanation.has_error()) throw_error(explanation.error());
   return explanation;
 }
@@ -215,6 +239,14 @@ void Service::cancel(std::uint64_t session, std::uint64_t steps) const {
   request.set_steps(steps);
   channel_->ask(&v1::Gridloom::Stub::Cancel, request);
 }
+
+void Service::cancel(const std::string& job) const {
+  v1::CancelRequest request;
+  request.set_job(job);
+  channel_->ask(&v1::Gridloom::Stub::Cancel, request);
+}
+
+v1::JobList Service::jobs() const { return channel_->ask(&v1::Gridloom::Stub::Jobs, v1::Empty()); }
 
 v1::ServiceStatus Service::status() const {
   return channel_->ask(&v1::Gridloom::Stub::Status, v1::Empty());

@@ -153,7 +153,7 @@ v1::ArrayInfo Session::ask(v1::Step step, const std::function<void(const std::st
   v1::ArrayInfo array;
   while (true) {
     stream_->read(reply_);
-    if (reply_.ticket() != ticket || reply_.has_progress()) continue;
+    if (reply_.ticket() != ticket) continue;
     if (reply_.has_error()) throw_error(reply_.error());
     if (reply_.has_array()) array = reply_.array();
     if (on_data) on_data(reply_.data());
@@ -200,6 +200,14 @@ void Session::release(const Handle& array) noexcept {
   const auto user = maker == loops_.end() ? loops_.begin() : maker + 1;
   if (user == loops_.end()) return free(array.name);
   user->freed.push_back(array.name);
+}
+
+v1::Catalogue Session::catalogue() {
+  const auto lock = turn();
+  v1::Step step;
+  step.mutable_list();
+  ask(std::move(step));
+  return reply_.catalogue();
 }
 
 std::vector<Shard> Session::locate(const Handle& array) {

@@ -57,6 +57,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void sync();
   void release(const Handle& array) noexcept;
+  v1::Catalogue catalogue();
   std::vector<Shard> locate(const Handle& array);
   // This session's id for a kernel or a function. If `identity` is new, sends the step that
   // `define` gives for a new id.

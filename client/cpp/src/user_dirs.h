@@ -24,4 +24,9 @@ inline std::filesystem::path default_state_dir() {
 
 inline std::filesystem::path default_cache_dir() { return xdg_dir("XDG_CACHE_HOME", ".cache"); }
 
+// Locked for as long as something will start that service again if it dies.
+inline std::filesystem::path supervisor_file_in(const std::filesystem::path& state_dir) {
+  return state_dir / "supervisor";
+}
+
 }  // namespace gridloom

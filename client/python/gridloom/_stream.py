@@ -161,6 +161,8 @@ class Stream:
     def _receive(self) -> None:
         try:
             for reply in self._call:
+                if reply.error.kind == wire.Error.LOST:
+                    self._end(reply.error.message)
                 self._replies.put(reply)
             self._end(f"the service at {self._address} has ended")
         except grpc.RpcError as error:

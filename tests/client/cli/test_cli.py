@@ -6,12 +6,11 @@ import re
 import shutil
 import signal
 import socket
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from command_line import Cli, runs, wait_for_end
 
 HEAT = Path(__file__).parents[3] / "examples" / "heat"
 
@@ -31,52 +30,6 @@ steps:
 """
 
 
-class Cli:
-    """Runs `gridloom` in a folder that also holds its state and temporary files."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.temporary = folder / "tmp"
-        self.temporary.mkdir()
-        self.env = os.environ | {
-            "XDG_STATE_HOME": str(folder / "state"),
-            "TMPDIR": str(self.temporary),
-            "GRIDLOOM_CONNECTION": "",
-            "GRIDLOOM_MIN_SHARD_ELEMENTS": "1",
-        }
-
-    def start(self, *words, **env):
-        return subprocess.Popen(
-            ["gridloom", *map(str, words)],
-            cwd=self.folder,
-            env=self.env | env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-
-    def __call__(self, *words, code=0, **env):
-        process = self.start(*words, **env)
-        out, err = process.communicate(timeout=200)
-        assert process.returncode == code, err
-        return out, err
-
-    def json(self, *words, **options):
-        return json.loads(self(*words, "--json", **options)[0], parse_constant=pytest.fail)
-
-    def job(self, text):
-        (self.folder / "job.yaml").write_text(text)
-        return "job.yaml"
-
-    def reading(self, array):
-        np.save(self.folder / "x.npy", array)
-        return self.job("steps: [load: {array: x, path: x.npy}, read: x]")
-
-    def private_state_dirs(self):
-        return list(self.temporary.glob("gridloom-*/gridloomd.log"))
-
-
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
@@ -89,17 +42,6 @@ def served(tmp_path_factory):
     cli("up", "-n", 2, "--device", "cpu")
     yield cli
     cli("down")
-
-
-def runs(pid):
-    return Path(f"/proc/{pid}/exe").exists()
-
-
-def wait_for_end(pids):
-    give_up = time.monotonic() + 60
-    while any(map(runs, pids)):
-        assert time.monotonic() < give_up
-        time.sleep(0.02)
 
 
 def heat_example(cli):

@@ -15,8 +15,9 @@ struct Status {
     std::string name;
     std::int64_t memory_budget;  // bytes, as are the next two
     std::int64_t memory_used;
-    std::int64_t bytes_sent;  // to other workers, since the start
-    std::int64_t passes;      // over memory, since the start; fused launches count once
+    std::int64_t bytes_sent;      // to other workers, since the start
+    std::int64_t passes;          // over memory, since the start; fused launches count once
+    std::int64_t memory_spilled;  // bytes that wait in the host's memory
   };
   struct Rank {
     int rank;

@@ -1,4 +1,4 @@
-#include "server/front/arguments.h"
+#include "server/wire/arguments.h"
 
 #include "server/core/error.h"
 

@@ -11,13 +11,16 @@ namespace v1 = gridloom::v1;
 using Send = std::function<void(v1::Reply&)>;
 
 // Returns the step's last reply; a read sends its earlier ones itself. Errors are thrown, with the
-// step's origin. `waited` says that the client wants its verdict now.
-v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send);
+// step's origin. `waited` says that the client wants its verdict now. A loop starts at
+// `first_step`.
+v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send,
+                     Int first_step = 0);
 
-// Stops at the first failure, and sends the replies of reads.
-void run_job(Session& session, const v1::Job& job, const Send& send);
+// The kernels and functions that stand before its steps.
+void define_sources(Session& session, const v1::Job& job);
 
 // The one place where a failure takes its wire form.
 void to_wire(const Failure& failure, v1::Error& error);
+Failure from_wire(const v1::Error& error);
 
 }  // namespace gridloomd

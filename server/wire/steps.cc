@@ -1,9 +1,9 @@
-#include "server/front/steps.h"
+#include "server/wire/steps.h"
 
 #include <boost/locale/encoding_utf.hpp>
 
-#include "server/front/arguments.h"
 #include "server/store/catalogue.h"
+#include "server/wire/arguments.h"
 
 namespace gridloomd {
 namespace {
@@ -46,7 +46,7 @@ void locate(Session& session, const std::string& name, v1::Reply& reply) {
 }
 
 void list(Session& session, v1::Catalogue& listed) {
-  for (const Catalogue::Entry& found : Catalogue(session.store()).list()) {
+  for (const Catalogue::Entry& found : Catalogue(session.catalogue()).list()) {
     v1::Catalogue::Entry& entry = *listed.add_arrays();
     entry.set_name(found.name);
     entry.set_dtype(found.type);
@@ -55,12 +55,12 @@ void list(Session& session, v1::Catalogue& listed) {
   }
 }
 
-void begin_loop(Builder& builder, const v1::Loop& loop) {
+void begin_loop(Builder& builder, const v1::Loop& loop, Int first_step = 0) {
   std::vector<Builder::State> state;
   for (const v1::LoopState& variable : loop.state()) {
     state.push_back({variable.array(), variable.initial()});
   }
-  builder.begin_loop(loop.count(), loop.step(), state);
+  builder.begin_loop(loop.count(), loop.step(), state, first_step);
 }
 
 // An error that names its step already.
@@ -68,8 +68,8 @@ class LocatedError : public Error {
   using Error::Error;
 };
 
-void apply_loop(Session& session, const v1::Loop& loop, const Send& send) {
-  begin_loop(session.builder(), loop);
+void apply_loop(Session& session, const v1::Loop& loop, const Send& send, Int first_step) {
+  begin_loop(session.builder(), loop, first_step);
   try {
     for (const v1::Step& step : loop.body()) {
       if (step.has_begin_loop() || step.has_end_loop()) {
@@ -101,7 +101,7 @@ void read(Session& session, const std::string& name, v1::Reply& reply, const Sen
 
 // Returns the name of the array that the step makes, if any.
 const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& reply,
-                            const Send& send) {
+                            const Send& send, Int first_step) {
   Builder& builder = session.builder();
   switch (step.kind_case()) {
     case v1::Step::kKernel:
@@ -133,7 +133,7 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
       const bool made = builder.call(call.array(), from_wire(call, builder), step.origin());
       return made ? &call.array() : nullptr;
     }
-    case v1::Step::kLoop: apply_loop(session, step.loop(), send); break;
+    case v1::Step::kLoop: apply_loop(session, step.loop(), send, first_step); break;
     case v1::Step::kBeginLoop: begin_loop(builder, step.begin_loop()); break;
     case v1::Step::kEndLoop: {
       const v1::EndLoop& end = step.end_loop();
@@ -172,11 +172,12 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
 
 }  // namespace
 
-v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send) {
+v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const Send& send,
+                     Int first_step) {
   try {
     v1::Reply reply;
     reply.set_repeatable(true);
-    const std::string* made = dispatch(session, step, reply, send);
+    const std::string* made = dispatch(session, step, reply, send, first_step);
     if (!session.commit(waited, step.origin())) reply.set_repeatable(false);
     if (made != nullptr && waited) describe(*made, session.builder().array(*made), reply);
     return reply;
@@ -192,24 +193,11 @@ v1::Reply apply_step(Session& session, const v1::Step& step, bool waited, const 
   }
 }
 
-void run_job(Session& session, const v1::Job& job, const Send& send) {
+void define_sources(Session& session, const v1::Job& job) {
   for (const v1::Kernel& kernel : job.kernels())
     session.builder().define_kernel(id_of(kernel), from_wire(kernel));
   for (const v1::Kernel& function : job.functions())
     session.builder().define_function(id_of(function), from_wire(function));
-  for (const v1::Step& step : job.steps()) {
-    if (step.has_begin_loop() || step.has_end_loop() || step.has_upload() || step.has_data()) {
-      refuse(ErrorKind::invalid, "{}",
-             located(step.origin(), "this kind of step is for sessions only"));
-    }
-    session.advance();
-    // A job that has failed shows nothing more, and replaces no file.
-    if (step.has_read() || step.has_save() || step.has_publish() || step.has_unpublish())
-      session.sync();
-    v1::Reply reply = apply_step(session, step, false, send);
-    if (step.has_read() || step.has_locate() || step.has_list()) send(reply);
-  }
-  session.sync();
 }
 
 void to_wire(const Failure& failure, v1::Error& error) {
@@ -217,6 +205,11 @@ void to_wire(const Failure& failure, v1::Error& error) {
   // A compiler's log, or a name that was cut short, need not be valid UTF-8.
   error.set_message(boost::locale::conv::utf_to_utf<char>(failure.message));
   if (failure.step) error.set_step(*failure.step);
+}
+
+Failure from_wire(const v1::Error& error) {
+  return {static_cast<ErrorKind>(error.kind()), error.message(),
+          error.has_step() ? std::optional(error.step()) : std::nullopt};
 }
 
 }  // namespace gridloomd
