@@ -3,6 +3,7 @@ project(gridloom VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GRIDLOOM_SERVER "Build gridloomd, and not only the clients" ON)
 option(GRIDLOOM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(GRIDLOOM_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,6 +16,11 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+
+if(GRIDLOOM_SANITIZE)
+  add_compile_options(-fsanitize=${GRIDLOOM_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${GRIDLOOM_SANITIZE})
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -15,5 +15,6 @@ endfunction()
 
 if(GRIDLOOM_SERVER)
   add_subdirectory(server)
+  add_subdirectory(fuzz)
 endif()
 add_subdirectory(client)

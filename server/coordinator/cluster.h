@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 struct Turn {
   // It lets commands go first that come up to this much later.
   Clock::duration yields{};
-  // Asked on another thread, while it runs.
+  // If it has kernels, which might not end. They are asked on another thread, while it runs.
   std::function<bool()> is_cancelled, client_is_gone;
 };
 

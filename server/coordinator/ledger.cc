@@ -8,11 +8,6 @@ constexpr Int least_spilled_bytes = 64 << 10;
 
 }  // namespace
 
-Int Ledger::unreserved() const {
-  const std::lock_guard lock(mutex_);
-  return std::max<Int>(budget_ - reserved_, 0);
-}
-
 Int Ledger::obtainable() const {
   const std::lock_guard lock(mutex_);
   Int idle = 0;
@@ -73,7 +68,7 @@ Ledger::Account::Account(Ledger& ledger, SessionId session, std::string owner)
 Ledger::Account::~Account() {
   const std::lock_guard lock(ledger_.mutex_);
   ledger_.reserved_ -= charge();
-  ledger_.spilled_ -= spilled_;
+  ledger_.spilled_ -= spilled_ + returning_;
   ledger_.accounts_.erase(this);
 }
 
@@ -105,18 +100,22 @@ bool Ledger::Account::guarantee(Int bytes) {
 
 bool Ledger::Account::reserve(Int peak, std::span<const BufferId> used, bool may_spill, Int grace) {
   const std::lock_guard lock(ledger_.mutex_);
-  const Int held = held_, charged = charge();
+  const Int held = held_, charged = charge(), spilled = spilled_;
   std::vector<std::pair<BufferId, Idle>> claimed;
   for (const BufferId buffer : used) {
     if (const auto found = idle_.find(buffer); found != idle_.end()) claimed.emplace_back(*found);
     forget(buffer);
   }
+  const Int returning = spilled - spilled_;
+  ledger_.spilled_ += returning;
   change(std::max(held, peak), floor_);
   if (charge() <= charged || ledger_.make_room(may_spill, grace)) {
     if (ledger_.host_budget_ > 0) in_use_.insert(in_use_.end(), used.begin(), used.end());
+    returning_ += returning;
     peak_ = std::max(peak_, charge());
     return true;
   }
+  ledger_.spilled_ -= returning;
   change(held, floor_);
   for (const auto& [buffer, idle] : claimed)
     mark(idle_[buffer] = {idle.bytes, idle.since}, idle.is_spilled);
@@ -142,6 +141,7 @@ void Ledger::Account::settle(Int resident, const std::function<Int(BufferId)>& b
     if (const Int bytes = bytes_of(buffer); bytes >= least_spilled_bytes)
       idle_[buffer] = {bytes, ++ledger_.clock_};
   }
+  ledger_.spilled_ -= std::exchange(returning_, 0);
   change(resident, floor_);
 }
 

@@ -5,6 +5,7 @@
 // to the host. A worker brings one back when it is next used, for which its session has reserved.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -27,7 +28,8 @@ class Ledger {
 
   Int budget() const { return budget_; }
   Int host_budget() const { return host_budget_; }
-  Int unreserved() const;
+  // It never waits.
+  Int unreserved() const { return std::max<Int>(budget_ - reserved_, 0); }
   // That, and what spilling would add.
   Int obtainable() const;
   // Their sizes and names, the largest first.
@@ -40,7 +42,8 @@ class Ledger {
   const Spill spill_;
   mutable std::mutex mutex_;  // held while it spills, so that nobody claims that buffer meanwhile
   std::set<Account*> accounts_;
-  Int reserved_ = 0, spilled_ = 0;
+  std::atomic<Int> reserved_ = 0;
+  Int spilled_ = 0;
   std::uint64_t clock_ = 0;
 };
 
@@ -82,6 +85,7 @@ class Ledger::Account {
   SessionId session_;
   std::string owner_;
   Int held_ = 0, floor_ = 0, spilled_ = 0, peak_ = 0;
+  Int returning_ = 0;  // no longer idle, but perhaps still on the host
   std::map<BufferId, Idle> idle_;
   std::vector<BufferId> in_use_;
 };

@@ -21,23 +21,25 @@ Failure shortage(Cluster& cluster, const Ledger& ledger, Int needed_bytes) {
   const auto room = [&](const Usage& of) {
     return std::pair(directory.workers[of.worker].budget - of.memory_used, of.worker);
   };
-  const int worker = std::min_element(usage.begin(), usage.end(), [&](auto& a, auto& b) {
-                       return room(a) < room(b);
-                     })->worker;
-  const int rank = directory.workers[worker].rank;
+  const Usage& fullest = *std::min_element(usage.begin(), usage.end(),
+                                           [&](auto& a, auto& b) { return room(a) < room(b); });
+  const int worker = fullest.worker, rank = directory.workers[worker].rank;
 
   std::vector<std::string> holders;
   for (const auto& [bytes, owner] : ledger.holders()) {
     if (holders.size() < holders_named)
       holders.push_back(fmt::format("{} ({})", owner, in_units(bytes)));
   }
-  return {ErrorKind::out_of_memory,
-          fmt::format("this needs {} more on worker {} of rank {} ({}), whose budget of {} has {} "
-                      "left.{}{}{} Free some arrays, or use more workers",
-                      in_units(needed_bytes), worker, rank, directory.ranks[rank].host,
-                      in_units(ledger.budget()), in_units(ledger.unreserved()),
-                      holders.empty() ? "" : " Most is held by ", fmt::join(holders, ", "),
-                      holders.empty() ? "" : ".")};
+  std::string text = fmt::format(
+      "this needs {} more on worker {} of rank {} ({}), whose budget of {} has {} left.",
+      in_units(needed_bytes), worker, rank, directory.ranks[rank].host, in_units(ledger.budget()),
+      in_units(ledger.unreserved()));
+  if (!holders.empty()) text += fmt::format(" Most is held by {}.", fmt::join(holders, ", "));
+  if (const Int spilled = fullest.memory_spilled; spilled > 0) {
+    text += fmt::format(" Idle arrays take {} of the {} that the host has for them.",
+                        in_units(spilled), in_units(ledger.host_budget()));
+  }
+  return {ErrorKind::out_of_memory, text + " Free some arrays, or use more workers"};
 }
 
 }  // namespace gridloomd

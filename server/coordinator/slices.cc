@@ -31,7 +31,10 @@ Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std
   Command command = std::move(settings);
   auto& slice = std::get<RunSlice>(command);
   std::optional<Clock::time_point> cancelled_at;
-  Turn turn{{}, is_cancelled, hooks.client_is_gone};
+  const bool has_kernels = std::any_of(plan.begin(), plan.end(), [](const Instruction& each) {
+    return std::holds_alternative<Pass>(each);
+  });
+  Turn turn = has_kernels ? Turn{{}, is_cancelled, hooks.client_is_gone} : Turn{};
   while (true) {
     Report report = cluster.command(command, host, turn);
     const Progress& progress = report.progress;

@@ -147,7 +147,13 @@ v1::Step JobRun::with_initials_kept(const v1::Step& step) {
   Builder& builder = session_.builder();
   v1::Step result = step;
   std::set<std::string> replaced;
-  for (const v1::LoopState& state : step.loop().state()) replaced.insert(state.array());
+  for (const v1::LoopState& state : step.loop().state()) {
+    if (!state.next().empty() && state.next() != state.array()) replaced.insert(state.array());
+  }
+  // Such a name goes on standing for its initial array.
+  for (const v1::LoopState& state : step.loop().state()) {
+    if (!replaced.contains(state.array())) replaced.erase(state.initial());
+  }
   for (int i = 0; v1::LoopState & state : *result.mutable_loop()->mutable_state()) {
     const std::string name = kept_name(i++);
     if (!builder.has(state.initial()) ||

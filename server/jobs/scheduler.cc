@@ -25,6 +25,15 @@ std::string digest_of(const v1::Job& job) {
   return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
+// For a cause that may pass. The job keeps its checkpoint.
+void hold(v1::JobInfo& info, const Failure& cause) {
+  info.set_state("held");
+  info.clear_ended();
+  to_wire({cause.kind, cause.message + ". The job is held until the service starts again, or it is "
+                                       "submitted again with its --id"},
+          *info.mutable_error());
+}
+
 }  // namespace
 
 // The scheduler's mutex guards what may change.
@@ -38,14 +47,18 @@ struct Scheduler::Job {
   std::stop_source stop;
   std::string reason;  // for that, unless the service is stopping
   bool is_asked_for_checkpoint = false, is_saving = false;
-  bool is_waiting = true, is_suspect = false;
+  bool is_waiting = false, is_suspect = false;
   Int tried_at = -1;  // the count of endings when it last found no room
+  Int needed = 0;     // bytes, then
   Int news = 0;       // counts its outputs, and its end
   std::jthread thread;
 
   void halt(std::string why) {
     if (reason.empty()) reason = std::move(why);
     stop.request_stop();
+  }
+  void mind_the_deadline() {
+    if (info.deadline() > 0 && time_of_day() > info.deadline()) halt("its deadline has passed");
   }
 };
 
@@ -99,6 +112,7 @@ v1::JobInfo Scheduler::submit(const v1::Submission& submission,
     if (!row && jobs_.size() >= most_jobs)
       refuse(ErrorKind::invalid,
              "{} jobs are queued or running, which is the limit; try again later", most_jobs);
+    if (row) release(id);
     return row;
   };
   if (const auto row = earlier()) return row->info;
@@ -123,11 +137,27 @@ v1::JobInfo Scheduler::submit(const v1::Submission& submission,
 
 void Scheduler::start(JobTable::Row row, std::optional<Int> bytes, bool is_transient) {
   const std::shared_ptr<Job> job(new Job{row.number, row.info.id(), row.info, bytes, is_transient});
-  job->info.set_state("queued");
   if (row.is_cancelled) job->halt("cancelled");
   const std::lock_guard lock(mutex_);
-  jobs_.push_back(job);
-  job->thread = std::jthread([this, job] { work(*job); });
+  launch(jobs_.emplace_back(job));
+}
+
+void Scheduler::launch(const std::shared_ptr<Job>& job) {
+  job->mind_the_deadline();
+  job->tried_at = -1;
+  try {
+    job->thread = std::jthread([this, job] { work(*job); });
+    job->info.set_state("queued");
+    job->info.clear_error();
+    job->is_waiting = true;
+  } catch (const std::system_error& error) {
+    hold(job->info, {ErrorKind::out_of_memory, error.what()});
+  }
+}
+
+void Scheduler::release(const std::string& id) {
+  const std::shared_ptr<Job> job = find(id);
+  if (job && job->info.state() == "held" && !suspended_at_) launch(job);
 }
 
 void Scheduler::work(Job& job) {
@@ -139,34 +169,35 @@ void Scheduler::work(Job& job) {
   }
 
   std::unique_lock lock(mutex_);
-  const bool is_cancelled = failure && failure->kind == ErrorKind::cancelled;
-  const bool is_suspended = is_cancelled && job.reason.empty();
-  if (is_cancelled && !is_suspended && job.reason != "cancelled")
+  const auto is = [&](ErrorKind kind) { return failure && failure->kind == kind; };
+  // A signal that stops the service may reach its compilers too.
+  const bool is_suspended =
+      suspended_at_ && job.reason.empty() && (is(ErrorKind::cancelled) || is(ErrorKind::compile));
+  if (is(ErrorKind::cancelled) && !is_suspended && job.reason != "cancelled")
     failure->message = fmt::format("{}: {}", job.reason, failure->message);
+  const bool is_held =
+      job.info.checkpointed() > 0 && job.reason.empty() &&
+      (is(ErrorKind::file) || is(ErrorKind::out_of_memory) || is(ErrorKind::compile));
   job.is_waiting = false;
   v1::JobInfo info = job.info;
-  info.set_state("queued");
   lock.unlock();
 
-  bool is_recorded = false;
   try {
-    is_suspended ? table_.update(job.number, info) : end(job, info, failure);
-    is_recorded = !is_suspended;
+    info.set_state("queued");
+    if (is_held && !is_suspended) hold(info, *failure);
+    is_suspended || is_held ? table_.update(job.number, info) : end(job, info, failure);
   } catch (const Error& error) {
-    spdlog::error("job {} will run again at the next start: {}", job.id, error.what());
-    info.set_state("failed");
-    to_wire({ErrorKind::file, fmt::format("the job will run again at the service's next start, "
-                                          "because its end is not recorded: {}",
-                                          error.what())},
-            *info.mutable_error());
+    spdlog::error("job {}: {}", job.id, error.what());
+    hold(info, error.failure);
   }
 
   lock.lock();
   if (job.info.state() == "running") leave_the_running(job);
   job.info = info;
+  job.bytes.reset();
   ++job.news, ++endings_;
   ended_threads_.push_back(std::move(job.thread));
-  if (is_recorded) jobs_.remove(find(job.id));
+  if (info.ended() > 0) jobs_.remove(find(job.id));
   has_news_.notify_all();
   has_room_.notify_all();
 }
@@ -274,6 +305,7 @@ void Scheduler::reserve(Job& job, Session& session, const std::function<Int(Int)
     if (running_ == 1 && job.tried_at == endings_) break;
     leave_the_running(job);
     job.is_waiting = true;
+    job.needed = bytes;
     const v1::JobInfo info = job.info;
     lock.unlock();
     table_.update(job.number, info);
@@ -347,6 +379,7 @@ void Scheduler::cancel(const std::string& id) {
   {
     const std::lock_guard lock(mutex_);
     if (const std::shared_ptr<Job> job = find(id)) job->halt("cancelled");
+    release(id);
   }
   table_.cancel(row.number);
 }
@@ -389,8 +422,7 @@ void Scheduler::watch(const v1::WatchRequest& request, const Send& send,
          has_news && !is_gone() && (reply = table_.output(number, next)); ++next)
       send(*reply);
     if (info.state() == "done") return;
-    if (info.state() == "failed" || info.state() == "cancelled")
-      throw Error(from_wire(info.error()));
+    if (info.state() != "queued" && info.state() != "running") throw Error(from_wire(info.error()));
     if (has_news || !info.has_progress()) continue;
     v1::Reply reply;
     *reply.mutable_progress() = info.progress();
@@ -419,8 +451,12 @@ bool Scheduler::tend() {
   bool is_busy = false;
   for (const std::shared_ptr<Job>& job : jobs_) {
     is_busy |= job->thread.joinable();
-    if (job->info.deadline() > 0 && time_of_day() > job->info.deadline())
-      job->halt("its deadline has passed");
+    job->mind_the_deadline();
+    if (job->is_waiting && job->tried_at == endings_ &&
+        job->needed <= cluster_.ledger().unreserved()) {
+      job->tried_at = -1;
+      has_room_.notify_all();
+    }
     if (suspended_at_ && job->is_transient) job->halt("the service has stopped");
     // One that comes to no place for a checkpoint will go on from its last.
     if (suspended_at_ && !job->is_saving &&

@@ -52,7 +52,9 @@ class Scheduler {
             bool is_needed);
   void end(const Job& job, v1::JobInfo& info, const std::optional<Failure>& failure);
 
-  // The mutex is held for these three.
+  // The mutex is held for these.
+  void launch(const std::shared_ptr<Job>& job);
+  void release(const std::string& id);  // if it is held
   bool is_next(const Job& job) const;
   void leave_the_running(Job& job);
   std::shared_ptr<Job> find(const std::string& id) const;

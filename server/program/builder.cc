@@ -186,8 +186,16 @@ void Builder::begin_loop(Int count, const std::string& step, std::span<const Sta
   for (const State& variable : state) {
     check_new(variable.name);
     const Binding& initial = binding(variable.initial);
+    // States that can trade places lie alike. Or else a swap would copy on some numbers of workers,
+    // and leave the initial arrays behind.
+    const auto like =
+        std::find_if(open.loop.carried.begin(), open.loop.carried.end(), [&](const Carried& other) {
+          return other.initial.type.matches(initial.array.type) &&
+                 other.initial.shape() == initial.array.shape();
+        });
     const Array own =
-        workshop_.reserve_like(initial.array, initial.array.type, initial.array.shape());
+        workshop_.reserve_like(like == open.loop.carried.end() ? initial.array : like->variable,
+                               initial.array.type, initial.array.shape());
     open.loop.carried.push_back({own, initial.array, own});
     open.variables.push_back({variable.name, initial.lease, leased(own).lease});
   }

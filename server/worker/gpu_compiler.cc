@@ -38,7 +38,10 @@ class Helper {
     if (is_alive()) wait_for(pid_);
   }
 
-  bool is_alive() const { return pid_ != 0; }
+  bool is_alive() {
+    if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = 0;
+    return pid_ != 0;
+  }
 
   Compiled compile(const Unit& unit, const Headers& headers) {
     try {
@@ -75,7 +78,8 @@ class GpuCompiler : public Toolchain {
     Headers copies;
     for (const EmbeddedFile& header : headers) copies.emplace_back(header.name, header.content);
     std::unique_ptr<Helper> helper = swap_idle(nullptr);
-    if (!helper) helper = std::make_unique<Helper>(architecture_, most_seconds_);
+    if (!helper || !helper->is_alive())
+      helper = std::make_unique<Helper>(architecture_, most_seconds_);
     Compiled compiled = helper->compile(unit, copies);
     // One that has failed may have no memory left.
     if (helper->is_alive() && compiled.binary) swap_idle(std::move(helper));
@@ -104,6 +108,8 @@ void serve_as_gpu_compiler(int architecture, int most_seconds) {
   const rlimit memory{bytes, bytes}, no_core{};
   setrlimit(RLIMIT_DATA, &memory);
   setrlimit(RLIMIT_CORE, &no_core);
+  // These are meant for the service, but launchers send them to its children too.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) std::signal(signal, SIG_IGN);
   std::ios::sync_with_stdio(false);
   const std::unique_ptr<Toolchain> nvrtc = make_nvrtc_toolchain(architecture);
   while (std::cin.peek() != EOF) {

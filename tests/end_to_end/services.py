@@ -97,8 +97,9 @@ class Service:
 
 
 @contextlib.contextmanager
-def running(setup, state_dir, *options, ends_cleanly=True, wrapper=()):
+def running(setup, state_dir, *options, ends_cleanly=True, wrapper=(), waits=True):
     skip_unless_available(setup)
+    (state_dir / "connection.json").unlink(missing_ok=True)
     with (state_dir / "output").open("w") as output:
         process = subprocess.Popen(
             command(setup, state_dir, *options, wrapper=wrapper),
@@ -108,7 +109,7 @@ def running(setup, state_dir, *options, ends_cleanly=True, wrapper=()):
         )
     service = Service(setup, state_dir, process)
     try:
-        while not service.connection_file.exists():
+        while waits and not service.connection_file.exists():
             assert process.poll() is None, service.output()
             time.sleep(0.01)
         yield service

@@ -8,71 +8,8 @@ import time
 import numpy as np
 import pytest
 from command_line import Cli, eventually
+from long_job import job_for, outcome, reference
 from services import Setup, skip_unless_available
-
-# Each loop has states of another kind: swapped and updated in place, replaced, a view, unchanged.
-JOB = """
-kernels:
-  - name: wave
-    source: |
-      void wave(Near<double, 1, 1> u, double& old, Random rng, int64_t step) {
-        old = 1.9 * u(0, 0) - 0.95 * old + 0.1 * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) - 4 * u(0, 0))
-              + rng.uniform<double>() + step % 3;
-      }
-  - {name: mix, source: "void mix(uint64_t& x, int64_t k) { x = x * 6364136223846793005u + k; }"}
-  - {name: over, source: "void over(int64_t k, int64_t n, Out<bool> b) { b = k >= n; }"}
-steps:
-  - load: {array: a, path: in.npy}
-  - call: {array: b, function: copy, args: a}
-  - call: {array: before, function: sum, args: a}
-  - read: before
-  - loop:
-      count: STEPS
-      step: k
-      state: [{array: old, initial: a, next: new}, {array: new, initial: b, next: old}]
-      body: {launch: {kernel: wave, args: [new, old, 7, k]}}
-  - zeros: {array: grid, dtype: uint64, shape: [40, 30], placement: {weights: WEIGHTS}}
-  - view: {array: part, of: grid, index: [::-2, 3:], axes: [1, 0]}
-  - view: {array: rest, of: grid, index: ::2}
-  - free: grid
-  - zeros: {array: x, dtype: uint64, shape: [27, 20]}
-  - zeros: {array: z, dtype: uint64, shape: 5}
-  - loop:
-      count: 1e15
-      step: k
-      state:
-        - {array: p, initial: part, next: x}
-        - {array: x, initial: x, next: p}
-        - {array: z, initial: z, next: w}
-        - {array: rest, initial: rest}
-      body:
-        - call: {array: w, function: copy, args: z}
-        - launch: {kernel: mix, args: [w, k]}
-        - launch: {kernel: mix, args: [p, k]}
-        - loop: {count: 2, step: j, body: {launch: {kernel: mix, args: [rest, j]}}}
-        - zeros: {array: done, dtype: bool}
-        - launch: {kernel: over, args: [k, STEPS, done]}
-        - until: done
-  - save: {array: new, path: in.npy}
-""" + "".join(f"  - read: {name}\n" for name in ["a", "b", "old", "part", "rest", "p", "x", "z"])
-
-
-def job_for(ranks, steps):
-    return JOB.replace("STEPS", str(steps)).replace("WEIGHTS", str(list(range(1, ranks + 1))))
-
-
-def reference(cli, steps, device="cpu"):
-    """An undisturbed run's reads and file. It leaves the input as it was."""
-    start = np.random.default_rng(0).random((50, 70))
-    np.save(cli.folder / "in.npy", start)
-    values = cli.values("run", cli.job(job_for(1, steps)), "--device", device)
-    result = np.load(cli.folder / "in.npy")
-    np.save(cli.folder / "in.npy", start)
-    return values, result.tobytes()
-
-
-def outcome(cli, job):
-    return cli.values("wait", job), np.load(cli.folder / "in.npy").tobytes()
 
 
 @pytest.fixture
@@ -127,14 +64,28 @@ def test_sigusr1_to_the_launcher_makes_a_checkpoint_that_numpy_reads(cli):
         assert cli.pids() == pids
 
 
-def test_a_corrupt_checkpoint_fails_its_job(cli):
+def test_a_job_that_cannot_go_on_is_held_with_its_checkpoint(cli):
     with cli.up(1):
         job = cli.detach(COUNT)
         eventually(lambda: "progress" in cli.info(job))
     (file,) = cli.state_dir.glob("job-checkpoints/*/*/*.npy")
-    file.write_bytes(file.read_bytes()[:-1] + b"\1")
+    whole = file.read_bytes()
+    with cli.up(1, GRIDLOOM_MEMORY="1KiB"):
+        assert "is held" in cli("wait", job, code=7)[1]
+    file.write_bytes(whole[:-1] + b"\1")
     with cli.up(2):
         assert "the checkpoint is corrupt" in cli("wait", job, code=6)[1]
+        file.write_bytes(whole)
+        step = cli.info(job)["progress"]["step"]
+        cli.detach(COUNT, "--id", job)
+        eventually(lambda: cli.info(job)["progress"]["step"] > step)
+    for file in cli.state_dir.glob("job-checkpoints/*/*/*.npy"):
+        file.unlink()
+    with cli.up(1):
+        cli("wait", job, code=6)
+        cli("cancel", job)
+        cli("wait", job, code=130)
+    assert not list(cli.state_dir.glob("job-checkpoints/*"))
 
 
 def test_a_checkpoint_that_fails_is_reported_and_leaves_the_earlier_one(cli):

@@ -116,4 +116,9 @@ def test_a_job_keeps_its_peak_reserved_and_others_wait_for_it(cli):
 
         held = gl.zeros(3_000_000)
         assert "held by connection" in cli("submit", cli.job(ticks(2, "2e6")), code=7)[1]
+        small = started(cli, ticks())
+        third = cli.detach(ticks(3, "2e6"))
         assert float(gl.sum(held)) == 0
+        del held
+        assert cli("wait", third)[0] == "most = 3\n"
+        cli("cancel", small)

@@ -1,10 +1,7 @@
 import contextlib
 import json
-import os
-import signal
 import sqlite3
 import subprocess
-import threading
 
 import numpy as np
 import pytest
@@ -124,24 +121,6 @@ def test_a_full_disk_leaves_the_earlier_version_whole(tmp_path):
             gl.publish("x", gl.zeros(1 << 20))
         assert_same(gl.attach("x"), np.arange(1000))
         gl.publish("y", gl.zeros(1 << 18))
-
-
-def test_nothing_acknowledged_is_lost_when_a_rank_is_killed(tmp_path):
-    rng, acknowledged = np.random.default_rng(0), 0
-    with gl.local(1, "cpu", tmp_path):
-        gl.publish("x", gl.full(1 << 20, 0))
-    for _ in range(int(os.environ.get("GRIDLOOM_TEST_ROUNDS", "4"))):
-        with pytest.raises(gl.ServiceLost), gl.local(int(rng.integers(1, 4)), "cpu", tmp_path):  # noqa: PT012
-            found = np.unique(gl.attach("x")).tolist()
-            assert found in ([acknowledged], [acknowledged + 1])
-            acknowledged, victim = found[0], rng.choice([r["pid"] for r in gl.status()["ranks"]])
-            threading.Timer(rng.uniform(0, 0.1), os.kill, (victim, signal.SIGKILL)).start()
-            while True:
-                gl.publish("x", gl.full(1 << 20, acknowledged + 1))
-                acknowledged += 1
-    with gl.local(2, "cpu", tmp_path):
-        gl.unpublish("x")
-    assert not list(tmp_path.glob("arrays/*/.gridloom-*")) + files_of(tmp_path)
 
 
 def test_the_command_line_puts_gets_lists_and_removes(tmp_path):

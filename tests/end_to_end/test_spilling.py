@@ -1,5 +1,7 @@
 """Idle arrays wait in the host's memory. A CPU spills only if it is told to."""
 
+import itertools
+
 import numpy as np
 import pytest
 from command_line import Cli
@@ -15,9 +17,9 @@ MIB = 1 << 20
     scope="module", params=[Setup("cpu", 2), Setup("cuda", 1), Setup("cuda", 2, "nccl")], ids=str
 )
 def tight(request, tmp_path_factory):
-    """16 MiB on the devices, and 48 MiB on the host."""
+    """16 MiB on the devices, and 56 MiB on the host."""
     ranks = request.param.ranks
-    options = f"--memory={16 // ranks}MiB", f"--spill-memory={48 // ranks}MiB"
+    options = f"--memory={16 // ranks}MiB", f"--spill-memory={56 // ranks}MiB"
     with running(request.param, tmp_path_factory.mktemp("tight"), *options) as service:
         yield service
 
@@ -35,7 +37,7 @@ def test_idle_arrays_of_any_client_make_room_and_come_back(tight, tmp_path):
         with gl.connect(tight.connection_file):
             arrays = [gl.full(5 * MIB // 8, i, gl.int64) for i in range(9)]
             for _ in range(3):
-                for earlier, later in zip(arrays, arrays[1:], strict=False):
+                for earlier, later in itertools.pairwise(arrays):
                     add(later[1:], earlier[:-1])
             assert total("memory_used") <= 16 * MIB < 32 * MIB < total("memory_spilled")
             expected = np.arange(9)
@@ -53,15 +55,15 @@ def test_idle_arrays_of_any_client_make_room_and_come_back(tight, tmp_path):
 def test_what_fits_neither_is_refused_and_nothing_is_lost(tight):
     with gl.connect(tight.connection_file):
         arrays = []
-        with pytest.raises(gl.OutOfMemory, match="held by connection"):  # noqa: PT012
+        with pytest.raises(gl.OutOfMemory, match="held by connection.*the host has"):  # noqa: PT012
             while True:
                 arrays.append(gl.full(5 * MIB // 8, len(arrays), gl.int64))
                 gl.sync()
-        assert len(arrays) == 12
+        assert len(arrays) == 14
         with pytest.raises(gl.OutOfMemory):
             gl.zeros(17 * MIB // 8)
-        del arrays[-1]
-        assert [int(gl.min(x)) for x in arrays] == list(range(11))
+        del arrays[-2:]
+        assert [int(gl.min(x)) for x in arrays] == list(range(12))
 
 
 def test_jobs_larger_than_the_devices_take_turns_with_a_clients_arrays(tight, tmp_path):

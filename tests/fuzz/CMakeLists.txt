@@ -1,0 +1,13 @@
+function(gridloom_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cc)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  if(NOT GRIDLOOM_SANITIZE MATCHES fuzzer)
+    set_target_properties(fuzz_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+gridloom_fuzzer(npy gridloom_store)
+gridloom_fuzzer(job_file gridloom_job_file)
+gridloom_fuzzer(job_checker gridloom_jobs gridloom_job_file)
