@@ -26,8 +26,8 @@ class Folded {
     } else {
       static_assert(
           requires { Op{}.identity; },
-          "a reduction or a scan takes a struct with `static T identity()` and `T operator()(T, T) "
-          "const`");
+          "a reduction or a scan takes a struct with static T identity() and T operator()(T, T) "
+          "const");
       return Op{}.identity;
     }
   }

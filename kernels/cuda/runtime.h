@@ -59,37 +59,46 @@ GRIDLOOM_INLINE char* in_main_memory(Word address) {
 template <class T>
 struct RowReader {
   static constexpr int packs = 8, per_pack = 16 / sizeof(T), held = packs * per_pack;
-  Int first = -1;
-  int words[4 * packs];
+  Int last = -1;  // the element that was read last
+  int words[4 * packs], pack[4];
 
   GRIDLOOM_INLINE T read(const char* row, Int j, Int length) {
-    const Int earlier = first;
-    first = j & -held;
-    if (first != earlier) {
+    const Word moved = j ^ last;
+    last = j;
+    if (moved >= per_pack) {
+      const Int first = j & -held, left = length - first;
       const int4* const start = reinterpret_cast<const int4*>(row + first * sizeof(T));
-      const Int left = length - first;
-      length >= held&& __ballot_sync(__activemask(), left >= held) == ~0U
-          ? fetch_together(start)
-          : fetch_alone(start, left);
-    }
-    // Registers cannot be indexed, so each bit of j chooses between halves.
-    constexpr int width = sizeof(T) / 4;
-    int kept[4 * packs];
-    memcpy(kept, words, sizeof kept);
-    each<width == 1 ? 5 : 4>([&]<int Level>(Number<Level>) {
-      constexpr int half = 2 * packs >> Level;
-      GRIDLOOM_UNROLL
-      for (int i = 0; i < half; ++i) {
-        const int low = kept[i], high = kept[half + i];
-        kept[i] = j & half / width ? high : low;
+      if (moved >= held) {
+        length >= held&& __ballot_sync(__activemask(), left >= held) == ~0U
+            ? fetch_together(start)
+            : fetch_alone(start, left);
       }
-    });
-    return from_bytes<T>(kept);
+      choose(pack, words, unsigned(j) / per_pack);
+    }
+    int element[sizeof(T) / 4];
+    choose(element, pack, int(j));
+    return from_bytes<T>(element);
   }
 
  private:
-  GRIDLOOM_INLINE void fetch(int pack, const int4* from) {
-    memcpy(words + 4 * pack, &lvalue(__ldcs(from)), 16);
+  // Registers cannot be indexed, so each of the index's low bits chooses between halves.
+  template <int Few, int Many>
+  static GRIDLOOM_INLINE void choose(int (&part)[Few], const int (&all)[Many], unsigned index) {
+    if constexpr (Few == Many) {
+      memcpy(part, all, sizeof part);
+    } else {
+      int half[Many / 2];
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < Many / 2; ++i) {
+        const int low = all[i], high = all[Many / 2 + i];
+        half[i] = index & Many / 2 / Few ? high : low;
+      }
+      choose(part, half, index);
+    }
+  }
+
+  GRIDLOOM_INLINE void fetch(int i, const int4* from) {
+    memcpy(words + 4 * i, &lvalue(__ldcs(from)), 16);
   }
 
   GRIDLOOM_INLINE void fetch_alone(const int4* start, Int left) {

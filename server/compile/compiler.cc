@@ -51,7 +51,8 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
   log.resize(std::min(log.size(), max_log_bytes));
   log = std::regex_replace(log, std::regex("(In file included| {16}) from .{1,200}\n"), "");
   std::smatch assertion;
-  std::regex_search(log, assertion, std::regex("static assertion failed(?::| with) (.{1,300})"));
+  std::regex_search(log, assertion,
+                    std::regex("static assertion failed(?::| with) \"?([^\"\n]{1,300})"));
   const std::string reason = assertion.empty() ? "" : assertion.str(1);
   std::string headline = "a kernel does not compile";
   for (std::size_t i = sources.size(); i-- > 0;) {

@@ -82,8 +82,8 @@ class NvrtcToolchain : public Toolchain {
             "-no-source-include",
             "-device-int128",
             "-Xptxas=-v",
-            "-diag-suppress=177,550,161",  // unused names, unknown pragmas
-            "-diag-error=940",             // a missing return
+            "-diag-suppress=177,550,161,68",  // unused names, unknown pragmas, changes of sign
+            "-diag-error=940",                // a missing return
             target_.c_str(),
             fast_math ? "-use_fast_math" : "-fmad=false"};
   }

@@ -27,7 +27,7 @@ Failure shortage(Cluster& cluster, const Ledger& ledger, Int needed_bytes) {
 
   std::vector<std::string> holders;
   for (const auto& [bytes, owner] : ledger.holders()) {
-    if (holders.size() < holders_named)
+    if (holders.size() < holders_named && bytes > ledger.budget() / 1000)
       holders.push_back(fmt::format("{} ({})", owner, in_units(bytes)));
   }
   std::string text = fmt::format(

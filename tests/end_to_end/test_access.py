@@ -157,17 +157,24 @@ def test_bad_secrets_stop_the_start(tmp_path, options, message):
     assert message in result.stderr
 
 
-def test_a_compiler_that_waits_or_grows_without_end_is_stopped(tmp_path):
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_compiler_that_waits_or_grows_without_end_is_stopped(tmp_path, device):
     os.mkfifo(tmp_path / "pipe")
     waits = f'#include "{tmp_path}/pipe"\n'
     with (tmp_path / "huge").open("w") as huge:
         huge.truncate(5 << 30)
     grows = f'#include "{tmp_path}/huge"\n'
     with (
-        running(ONE, tmp_path, "--compile-seconds=3") as service,
+        running(Setup(device, 1), tmp_path, "--compile-seconds=3") as service,
         gl.connect(service.connection_file),
     ):
-        for source, message in [(waits, "stopped after 3 s"), (grows, "out of memory")]:
+        cases = [(waits, "stopped after 3 s"), (grows, "out of memory")]
+        if device == "cuda":
+            doubling = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
+            cases = [
+                (f"#define M0 ;\n{doubling}void g() {{ M40 }}\n", "stopped after 3 s|over . GiB")
+            ]
+        for source, message in cases:
             with pytest.raises(gl.CompileError, match=message):
                 gl.Kernel(source + "void f(int& x) {}", "f")(gl.zeros(1, gl.int32))
         assert gl.status()["sessions"] == 1

@@ -206,7 +206,7 @@ def test_algorithms_run_in_loops():
 
 
 def test_bad_calls_name_the_cause():
-    with pytest.raises(gl.CompileError, match=r"^[^\n]*takes a struct with `static T identity"):
+    with pytest.raises(gl.CompileError, match=r"^[^\n]*takes a struct with static T identity"):
         gl.reduce(gl.arange(3), gl.Function("long f(long a, long b) { return a + b; }", "f"))
     with pytest.raises(gl.CompileError, match="a template needs its arguments"):
         gl.transform(gl.Function("template <class T> T f(T a) { return a; }", "f"), gl.arange(3))

@@ -72,7 +72,7 @@ def test_bad_arguments_are_named_on_their_own_line_and_change_nothing():
         (lambda: u[4], IndexError, "index 4 is out of bounds for axis 0 with size 4"),
         (lambda: gl.zeros((1,) * 7), gl.ShapeError, "7 axes"),
         (lambda: gl.zeros(3, np.float16), TypeError, "'float16' is no element type"),
-        (lambda: gl.zeros(1 << 45), gl.OutOfMemory, "GiB more on a worker"),
+        (lambda: gl.zeros(1 << 45), gl.OutOfMemory, "GiB more on worker"),
     ]:
         with pytest.raises(error, match=message):
             call()

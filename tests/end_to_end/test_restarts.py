@@ -18,7 +18,7 @@ steps:
   - read: n
 """
 CRASH = "n = *reinterpret_cast<volatile int*>(n + 8);"
-ENDLESS = "for (volatile int64_t i = n; i >= 0;) n = i;"
+ENDLESS = r"for (; n != 7; n = n * n % 1009) if (n == 9) printf(\"?\");"
 DEVICES = pytest.mark.parametrize("device", ["cpu", "cuda"])
 
 
@@ -45,7 +45,7 @@ def test_an_endless_kernel_is_left_alone_until_it_is_cancelled(cli, device):
     skip_unless_available(Setup(device, 1))
     with cli.up(2, device, GRIDLOOM_PATIENCE="1"):
         pids = cli.pids()
-        job = cli.detach(LAUNCH.format('printf(\\"\\"); ' + ENDLESS, 1))
+        job = cli.detach(LAUNCH.format(ENDLESS, 1))
         eventually(lambda: cli.info(job)["state"] == "running")
         with pytest.raises(AssertionError):
             eventually(lambda: cli.pids() != pids, 8)
@@ -94,8 +94,8 @@ def test_sigterm_to_any_rank_stops_the_service_for_good(cli, victim):
     assert f"job {job} has checkpoint 1" in cli.log()
 
 
-@pytest.mark.parametrize("setup", [Setup("cpu", 3), Setup("cuda", 2, "nccl")], ids=str)
 @pytest.mark.parametrize("victim", [0, 1])
+@pytest.mark.parametrize("setup", [Setup("cpu", 3), Setup("cuda", 2, "nccl")], ids=str)
 def test_a_rank_that_dies_in_a_reduction_is_an_error_and_no_hang(tmp_path, setup, victim):
     with (
         running(setup, tmp_path, ends_cleanly=False) as service,

@@ -55,7 +55,7 @@ def test_idle_arrays_of_any_client_make_room_and_come_back(tight, tmp_path):
 def test_what_fits_neither_is_refused_and_nothing_is_lost(tight):
     with gl.connect(tight.connection_file):
         arrays = []
-        with pytest.raises(gl.OutOfMemory, match="held by connection.*the host has"):  # noqa: PT012
+        with pytest.raises(gl.OutOfMemory, match=r"held by connection.*the host has"):  # noqa: PT012
             while True:
                 arrays.append(gl.full(5 * MIB // 8, len(arrays), gl.int64))
                 gl.sync()
