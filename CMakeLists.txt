@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(gridloom VERSION 0.1.0 LANGUAGES C CXX)
 
-option(GRIDLOOM_SERVER "Build gridloomd, and not only the clients" ON)
+option(GRIDLOOM_SERVER "Build gridloomd" ${PROJECT_IS_TOP_LEVEL})
+option(GRIDLOOM_CLI "Build the gridloom program" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDLOOM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(GRIDLOOM_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
 
@@ -22,11 +23,12 @@ if(GRIDLOOM_SANITIZE)
   add_link_options(-fsanitize=${GRIDLOOM_SANITIZE})
 endif()
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
+
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 
 add_subdirectory(proto)
@@ -36,6 +38,9 @@ if(GRIDLOOM_SERVER)
   add_subdirectory(server)
 endif()
 add_subdirectory(client)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/packages.cmake)
+endif()
 if(GRIDLOOM_TESTS)
   enable_testing()
   add_subdirectory(tests)

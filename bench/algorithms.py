@@ -1,8 +1,12 @@
-"""The algorithms beside NumPy, each on one thread of a CPU."""
+"""The algorithms and the array functions beside NumPy, each on one thread of a CPU.
+
+Arguments are patterns, which choose among the cases."""
 
 from __future__ import annotations
 
 import os
+import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -46,6 +50,85 @@ def cases() -> Iterator[tuple[str, list[Any], Callable[..., Any]]]:
     yield "matmul", [double[: 1 << 22].reshape(2048, -1)], lambda xp, x: xp.matmul(x, x)
 
 
+def array_functions() -> Iterator[tuple[str, list[Any], Callable[..., Any]]]:
+    rng = np.random.default_rng(0)
+    single, double = rng.random((2, SIZE), np.float32) + 0.5, rng.random((2, SIZE)) + 0.5
+    whole = rng.integers(1, 1000, (2, SIZE), np.int32)
+    square = single[0].reshape(4096, -1)
+    formulas = [
+        *[
+            (f"xp.{name}(a)", x)
+            for name in ["exp", "log", "sin", "tanh", "atan", "sqrt"]
+            for x in (single, double)
+        ],
+        *[
+            (text, single)
+            for text in [
+                "a + b",
+                "a / b",
+                "a ** b",
+                "a % b",
+                "a < b",
+                "xp.floor(a)",
+                "xp.isnan(a)",
+                "xp.maximum(a, b)",
+                "xp.where(a < 1, a, b)",
+                "xp.clip(a, 0.7, 1.2)",
+            ]
+        ],
+        *[
+            (text, whole)
+            for text in [
+                "a * b",
+                "a // b",
+                "a // 7",
+                "a & b",
+                "xp.astype(a, xp.float64)",
+                "xp.unique(a)",
+                "xp.isin(a, b[:100])",
+                "xp.searchsorted(xp.sort(b[:1000]), a)",
+            ]
+        ],
+        *[
+            (text, double)
+            for text in [
+                "xp.mean(a)",
+                "xp.std(a)",
+                "xp.nanmean(a)",
+                "xp.nanmax(a)",
+                "xp.all(a > 0)",
+                "a[a < 1]",
+                "xp.nonzero(a < 1)[0]",
+                "xp.vecdot(a, b)",
+            ]
+        ],
+        *[
+            (text, [square, square])
+            for text in [
+                "xp.concat([a, b], axis=1)",
+                "xp.roll(a, 1, 1)",
+                'xp.pad(a, 2, "wrap")',
+                "xp.repeat(a, 2, axis=0)",
+                "xp.tile(a, (1, 2))",
+                "xp.triu(a)",
+                "xp.diff(a)",
+                "xp.ones_like(a)",
+            ]
+        ],
+        ("xp.linspace(0, 1, a.size)", double),
+        ("2 * a + 3 * b - a * b", double),
+        ("xp.sqrt(a * a + b * b) / (1 + a)", single),
+        ("xp.sum((a - b) ** 2)", double),
+        ("xp.exp(-a * a) * xp.sin(3 * b) + a", double),
+        (
+            "a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:] - 4 * a[1:-1, 1:-1]",
+            [square, square],
+        ),
+    ]
+    for text, operands in formulas:
+        yield f"{text:.32}, {operands[0].dtype}", list(operands), eval(f"lambda xp, a, b: {text}")
+
+
 def best_ms(call: Callable[..., Any], *args: Any) -> float:
     times = []
     for _ in range(5):
@@ -60,10 +143,12 @@ def best_ms(call: Callable[..., Any], *args: Any) -> float:
 def main() -> None:
     with gl.local(device="cpu"):
         print(f"{'algorithm':42}{'ms':>9}{'NumPy':>9}{'ratio':>8}")
-        for name, values, call in cases():
+        for name, values, call in [*cases(), *array_functions()]:
+            if not re.search("|".join(sys.argv[1:]), name):
+                continue
             arrays = [gl.asarray(x) for x in values]
             exact = (x.astype(float) if x.dtype == np.float32 else x for x in values)
-            np.testing.assert_allclose(call(gl, *arrays), call(np, *exact), rtol=1e-5)
+            assert np.allclose(call(gl, *arrays), call(np, *exact), 1e-5, 1e-5), name
             ours, theirs = best_ms(call, gl, *arrays), best_ms(call, np, *values)
             print(f"{name:42}{ours:9.2f}{theirs:9.2f}{theirs / ours:7.2f}x", flush=True)
 

@@ -13,11 +13,12 @@ import service_costs
 from common import SIZES, Size, median_ms
 from gpu_peers import PEERS
 from irregular import IRREGULAR
+from numpy_style import NUMPY_STYLE
 from workloads import WORKLOADS as REGULAR
 
 import gridloom as gl
 
-WORKLOADS = REGULAR | IRREGULAR
+WORKLOADS = REGULAR | IRREGULAR | NUMPY_STYLE
 Times = dict[str, dict[str, float]]  # by workload, then by peer
 
 
@@ -54,7 +55,7 @@ def compare(device: str, workloads: list[str], peers: list[str], ranks: int) -> 
     with gl.local(ranks, device):
         ours = {name: time_ours(name, SIZES[device][name]) for name in workloads}
     if device == "cuda":
-        theirs = time_gpu_peers(workloads, peers)
+        theirs = time_gpu_peers([name for name in workloads if name not in NUMPY_STYLE], peers)
     else:
         theirs = time_cpu_peer(workloads if peers else [])
     print(f"{'workload':14}{'size':>26}{'ms':>10}{'ratio':>8}  peers, ms")

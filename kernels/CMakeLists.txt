@@ -1,5 +1,5 @@
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     abi.h prelude.h builtins.h algorithms/*.h api/*.h std/*.h pass/*.h cpu/*.h cuda/*.h)
+     abi.h prelude.h builtins.h algorithms/*.h api/*.h elementwise/*.h std/*.h pass/*.h cpu/*.h cuda/*.h)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded.cc

@@ -74,12 +74,49 @@ void wrap_index(I index, Out<int64_t> y, int64_t extent) {
   y = wrapped(index, extent);
 }
 
-// The first axis of `array` becomes the first N - M + 1 of the range.
-template <class T, class I, int N, int M>
-void take(Index<N> i, Whole<T, M> array, I index, Out<T> y) {
-  const int64_t first = wrapped(index, array.extent(0));
-  [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { y = array(first, i[N - M + 1 + A]...); }
-  (UpTo<M - 1>{});
+// The element of `array` for a point. Indices give its first axes, and the range's last the rest.
+template <int N, int M, int... J, int... A>
+GRIDLOOM_INLINE auto element_at(const auto& array, const Index<N>& i, Sequence<J...>,
+                                Sequence<A...>, auto... index) {
+  return array(wrapped(index, array.extent(J))..., i[N - M + int(sizeof...(J)) + A]...);
+}
+template <class T, int N, int M, class... I>
+void take(Index<N> i, Whole<T, M> array, Out<T> y, I... index) {
+  y = element_at<N, M>(array, i, UpTo<sizeof...(I)>{}, UpTo<M - sizeof...(I)>{}, index...);
+}
+template <class T, int N, int M, class... I>
+void put(Index<N> i, Scatter<T, M, Assign> array, T x, I... index) {
+  element_at<N, M>(array, i, UpTo<sizeof...(I)>{}, UpTo<M - sizeof...(I)>{}, index...) = x;
+}
+
+template <class T>
+void list_position(Index<1> i, bool is_listed, T place, Scatter<T, 1> list) {
+  if (is_listed) list(place).add(i[0]);
+}
+
+// How many elements come before `x`, or with `After`, do not come after it.
+template <class T, bool After>
+void search(Whole<T, 1> sorted, T x, Out<int64_t> y) {
+  const auto is_passed = [&](long at) GRIDLOOM_INLINED {
+    return After ? !Ascending{}(x, sorted(at)) : Ascending{}(sorted(at), x);
+  };
+  long low = 0, left = sorted.extent(0);
+  for (; left > 1; left -= left / 2) low += is_passed(low + left / 2 - 1) * (left / 2);
+  y = low + (left == 1 && is_passed(low));
+}
+
+template <class T>
+void uniform(Out<T> y, Random random) {
+  y = random.uniform<T>();
+}
+template <class T>
+void normal(Out<T> y, Random random) {
+  y = random.normal<T>();
+}
+template <class T>
+void integers(Out<T> y, Random random, T least, T greatest) {
+  const Word count = Word(greatest) - Word(least) + 1;
+  y = T(Word(least) + (count == 0 ? random.uniform<Word>() : Word(random.below(count))));
 }
 
 // As numpy.linspace makes them. A range of one value is widened.

@@ -18,6 +18,7 @@ add_library(gridloom_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc ${stored}.pb.
 target_include_directories(gridloom_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gridloom_proto PUBLIC protobuf::libprotobuf PkgConfig::grpc)
 target_compile_options(gridloom_proto PRIVATE -w)
+set_target_properties(gridloom_proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Python's messages go into its package, which is installed from the checkout.
 if(PROJECT_IS_TOP_LEVEL)

@@ -47,7 +47,7 @@ const std::string& checked_id(const Options& options) {
 
 v1::Submission submission_of(const Options& options) {
   v1::Submission submission;
-  *submission.mutable_job() = read_job_file(options.job);
+  *submission.mutable_job() = read_job_file(options.job, options.parameters);
   std::random_device random;
   submission.set_id(options.id.empty() ? fmt::format("{:08x}{:04x}", random(), random() & 0xffff)
                                        : checked_id(options));
@@ -99,10 +99,7 @@ bool default_service_runs() {
   }
 }
 
-}  // namespace
-
-void run(const Options& options) {
-  v1::Submission submission = submission_of(options);
+void run_privately(const Options& options, v1::Submission submission) {
   submission.set_transient(true);
   const Interrupts interrupts;
   const PrivateService own = private_service(options, interrupts);
@@ -111,8 +108,7 @@ void run(const Options& options) {
   follow(link, submission.id(), options.json, interrupts, OnInterrupt::cancel);
 }
 
-void submit(const Options& options) {
-  const v1::Submission submission = submission_of(options);
+void run_on_service(const Options& options, const v1::Submission& submission) {
   const std::string& id = submission.id();
   const Interrupts interrupts;
   Link link(options, interrupts.first());
@@ -120,6 +116,22 @@ void submit(const Options& options) {
   if (options.detaches && !interrupts.first().stop_requested())
     return output("{}\n", options.json ? fmt::format(R"({{"id": {}}})", json_string(id)) : id);
   follow(link, id, options.json, interrupts, OnInterrupt::cancel_on_ctrl_c);
+}
+
+}  // namespace
+
+void run(const Options& options) { run_privately(options, submission_of(options)); }
+void submit(const Options& options) { run_on_service(options, submission_of(options)); }
+
+void trace(const Options& options) {
+  v1::Submission submission = submission_of(options);
+  auto& steps = *submission.mutable_job()->mutable_steps();
+  steps.Add()->set_trace("");
+  steps.Add()->set_trace(fs::current_path() / options.timeline);
+  std::rotate(steps.pointer_begin(), steps.pointer_end() - 1, steps.pointer_end());
+  detail::require_utf8(steps[0].trace(), "the timeline's path");
+  options.connection.empty() ? run_privately(options, submission)
+                             : run_on_service(options, submission);
 }
 
 void wait(const Options& options) {
@@ -166,7 +178,7 @@ void ls(const Options& options) {
 
 void explain(const Options& options) {
   v1::ExplainRequest request;
-  *request.mutable_job() = read_job_file(options.job);
+  *request.mutable_job() = read_job_file(options.job, options.parameters);
   request.set_workers(options.workers);
   const Interrupts interrupts;
   const v1::Explanation plan =

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace gridloom::cli {
 
 struct Options {
   std::string job, id, name, file;
+  std::vector<std::string> parameters;  // each NAME=VALUE
+  std::string timeline = "trace.json";
   double deadline = 0;  // seconds
   bool detaches = false;
   int ranks = 1;
@@ -20,6 +23,7 @@ struct Options {
 
 void run(const Options& options);
 void submit(const Options& options);
+void trace(const Options& options);
 void wait(const Options& options);
 void cancel(const Options& options);
 void jobs(const Options& options);

@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "parameters.h"
 #include "scalar_field.h"
 #include "scalars.h"
 #include "text.h"
@@ -24,8 +25,8 @@ constexpr std::size_t max_values = 200'000;
 constexpr std::size_t max_bytes = 3 << 20;
 
 std::vector<std::string> keys_of(const pb::Descriptor& type, const pb::OneofDescriptor* among) {
-  static const std::set<std::string> not_for_files = {"begin_loop", "end_loop", "list",
-                                                      "upload",     "data",     "sync"};
+  static const std::set<std::string> not_for_files = {"begin_loop", "end_loop", "list", "upload",
+                                                      "data",       "sync",     "costs"};
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {
     const Field& field = *type.field(i);
@@ -57,7 +58,8 @@ T* as(pb::Message& message) {
 
 class JobReader {
  public:
-  explicit JobReader(const std::filesystem::path& path) : document_(path) {}
+  JobReader(const std::filesystem::path& path, const std::vector<std::string>& given)
+      : document_(path), parameters_(document_, given) {}
 
   v1::Job read() {
     v1::Job job;
@@ -81,6 +83,8 @@ class JobReader {
     }
     std::set<std::string> seen;
     for (const auto& entry : node) {
+      if (depth == 0 && entry.first.Scalar() == "parameters" && seen.insert("parameters").second)
+        continue;
       const Field& field = field_for(entry.first, message);
       if (!seen.insert(field.name()).second) {
         fail(entry.first, fmt::format("the key '{}' is given twice: keep one", field.name()));
@@ -128,6 +132,7 @@ class JobReader {
       fail(key, fmt::format("'{}' lacks a value: give one, in quotes if it is the name null",
                             field.name()));
     }
+    if (field.name() != "source") parameters_.substitute(node);
     charge(node, node.Scalar().size());
     try {
       if (field.message_type()) {
@@ -193,6 +198,8 @@ class JobReader {
   void finish(const YAML::Node& node, pb::Message& message) {
     if (auto* step = as<v1::Step>(message)) {
       if (step->origin().empty()) step->set_origin(document_.place(node.Mark()));
+      if (!step->trace().empty())
+        step->set_trace(std::filesystem::absolute(beside_job(step->trace())));
       if (step->save().has_placement()) fail(node, "only `load` takes a 'placement', not `save`");
       if (step->publish().has_placement())
         fail(node, "only `attach` takes a 'placement', not `publish`");
@@ -256,15 +263,17 @@ class JobReader {
   }
 
   YamlDocument document_;
+  Parameters parameters_;
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
 };
 
 }  // namespace
 
-v1::Job read_job_file(const std::filesystem::path& path) {
+v1::Job read_job_file(const std::filesystem::path& path,
+                      const std::vector<std::string>& parameters) {
   if (!path.empty()) detail::require_utf8(absolute(path).string(), "the job file's path");
-  return JobReader(path).read();
+  return JobReader(path, parameters).read();
 }
 
 }  // namespace gridloom::cli

@@ -8,7 +8,8 @@ namespace gridloom::cli {
 
 // Reads a job file, as docs/cli.md describes it, with the kernel files that it names. Throws
 // InvalidRequest with the file, line and cause, or FileError. It checks the form of the job; the
-// service checks its meaning.
-v1::Job read_job_file(const std::filesystem::path& path);
+// service checks its meaning. `parameters` are NAME=VALUE, and override the file's.
+v1::Job read_job_file(const std::filesystem::path& path,
+                      const std::vector<std::string>& parameters = {});
 
 }  // namespace gridloom::cli

@@ -26,6 +26,7 @@ using namespace std::chrono_literals;
 
 void JobReport::add(const v1::Reply& reply) {
   if (reply.has_progress()) return show_progress(reply.progress());
+  if (reply.has_costs()) return show_costs(reply.costs());
   if (reply.shards_size() > 0) return show_location(reply);
   if (reply.has_array()) {
     array_ = reply.array();
@@ -44,7 +45,14 @@ void JobReport::finish() {
   const std::string locations =
       locations_.empty() ? "" : fmt::format(R"(, "locations": [{}])", fmt::join(locations_, ", "));
   const std::string id = id_.empty() ? "" : fmt::format(R"("id": {}, )", json_string(id_));
-  output("{{{}\"reads\": [{}]{}}}\n", id, fmt::join(reads_, ", "), locations);
+  output("{{{}\"reads\": [{}]{}, \"costs\": {}}}\n", id, fmt::join(reads_, ", "), locations,
+         costs_);
+}
+
+void JobReport::show_costs(const v1::Costs& costs) {
+  costs_ = json_object(costs);
+  clear_progress();
+  if (!json_) fmt::print(stderr, "{}", costs_text(costs));
 }
 
 void JobReport::show_location(const v1::Reply& reply) {

@@ -26,10 +26,12 @@ class JobReport {
   void show_progress(const v1::Progress& progress);
   void clear_progress();
   void show_array();
+  void show_costs(const v1::Costs& costs);
   void show_location(const v1::Reply& reply);
 
   bool json_;
   std::string id_;  // empty on a private service
+  std::string costs_;
   std::vector<std::string> reads_, locations_;
   v1::ArrayInfo array_;
   std::optional<ArrayText> values_;  // while an array arrives

@@ -14,6 +14,8 @@ constexpr const char* examples = R"(Examples:
   gridloom up -n 4                   keep a service running, then:
   gridloom submit job.yaml --json
   gridloom submit job.yaml --detach  print the job's id, for `wait` and `cancel`
+  gridloom run job.yaml -p steps=500 override one of the job's parameters
+  gridloom trace job.yaml -n 4       run it, and write a timeline that Perfetto opens
   gridloom explain job.yaml --workers 64
   gridloom down)";
 
@@ -26,6 +28,16 @@ class CommandLine {
     add("run", "Run a job on a private service", run);
     takes_job();
     starts_service("Its state directory [a temporary one]");
+    prints_data();
+
+    add("trace", "Run a job, and write a timeline of all ranks that Perfetto opens", trace);
+    takes_job();
+    latest_->add_option("-o,--output", options_.timeline, "The timeline [trace.json]")
+        ->type_name("FILE");
+    starts_service("Its state directory [a temporary one]");
+    latest_->add_option("--connection", options_.connection, "A running service to use instead")
+        ->type_name("FILE")
+        ->excludes("--ranks", "--device", "--state-dir");
     prints_data();
 
     add("up", "Start a service in the background, and return when it is ready", up);
@@ -70,12 +82,12 @@ class CommandLine {
     uses_service();
     prints_data();
 
-    add("put", "Publish an .npy file that the service can read", put);
+    add("put", "Publish an .npy or HDF5 file that the service can read", put);
     takes_name();
     takes_file();
     uses_service();
 
-    add("get", "Have the service write a published array to an .npy file", get);
+    add("get", "Have the service write a published array to an .npy or HDF5 file", get);
     takes_name();
     takes_file();
     uses_service();
@@ -120,6 +132,10 @@ class CommandLine {
 
   void takes_job() {
     latest_->add_option("job", options_.job, "The job file")->type_name("JOB.yaml")->required();
+    latest_
+        ->add_option("-p,--parameter", options_.parameters, "Overrides one of the job's parameters")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
   }
 
   void takes_id() { latest_->add_option("id", options_.id, "The job's id")->required(); }
@@ -127,7 +143,7 @@ class CommandLine {
   void takes_name() { latest_->add_option("name", options_.name, "The array's name")->required(); }
 
   void takes_file() {
-    latest_->add_option("file", options_.file, "The file")->type_name("FILE.npy")->required();
+    latest_->add_option("file", options_.file, "The file")->type_name("FILE")->required();
   }
 
   void starts_service(const char* state_dir_help) {

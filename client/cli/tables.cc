@@ -78,6 +78,15 @@ std::string catalogue_text(const v1::Catalogue& catalogue) {
   return table(rows);
 }
 
+std::string costs_text(const v1::Costs& costs) {
+  return fmt::format(
+      "queued {:.3f} s, compiling {:.3f} s, kernels {:.3f} s, exchange {:.3f} s ({}), input and "
+      "output {:.3f} s ({})\n",
+      costs.queued(), costs.compiling(), costs.kernels(), costs.exchange(),
+      size_text(costs.bytes_exchanged()), costs.input_output(),
+      size_text(costs.bytes_in_and_out()));
+}
+
 std::string jobs_text(const v1::JobList& list) {
   const auto time_text = [](double seconds) {
     return seconds > 0 ? fmt::format("{:%F %T}", fmt::localtime(std::time_t(seconds))) : "";

@@ -121,22 +121,27 @@ GRIDLOOM_INLINE void probe(List<P...> parameters) {
 
 #ifdef __CUDACC_RTC__
 // These have loops for huge arguments, which end whatever they are given.
-template <class T, class... More>
-GRIDLOOM_INLINE auto gridloom_unknown(T x, More... more) {
-  gridloom::keep(exp(x) * exp(x + 1) * (1 + ... + more));
-  return gridloom::unknown<decltype(exp(x) * (1 + ... + more))>();
-}
-namespace std {
-using ::gridloom_unknown;
-}
-#define sin gridloom_unknown
-#define cos gridloom_unknown
-#define tan gridloom_unknown
-#define fmod gridloom_unknown
-#define sinf gridloom_unknown
-#define cosf gridloom_unknown
-#define tanf gridloom_unknown
-#define fmodf gridloom_unknown
+#define GRIDLOOM_UNKNOWN(name)                                       \
+  template <class T, class... More>                                  \
+  GRIDLOOM_INLINE auto name(T x, More... more) {                     \
+    gridloom::keep(exp(x) * exp(x + 1) * (1 + ... + more));          \
+    return gridloom::unknown<decltype(exp(x) * (1 + ... + more))>(); \
+  }                                                                  \
+  namespace std {                                                    \
+  using ::name;                                                      \
+  }
+GRIDLOOM_UNKNOWN(gridloom_unknown_sin)
+GRIDLOOM_UNKNOWN(gridloom_unknown_cos)
+GRIDLOOM_UNKNOWN(gridloom_unknown_tan)
+GRIDLOOM_UNKNOWN(gridloom_unknown_fmod)
+#define sin gridloom_unknown_sin
+#define sinf gridloom_unknown_sin
+#define cos gridloom_unknown_cos
+#define cosf gridloom_unknown_cos
+#define tan gridloom_unknown_tan
+#define tanf gridloom_unknown_tan
+#define fmod gridloom_unknown_fmod
+#define fmodf gridloom_unknown_fmod
 #define GRIDLOOM_FLATTEN
 #else
 #define GRIDLOOM_FLATTEN __attribute__((flatten))

@@ -94,6 +94,9 @@ complex<T> polar(T size, T angle = 0) {
 }
 template <class T>
 complex<T> exp(complex<T> z) {
+  if (z.imag() == 0) return {exp(z.real()), z.imag()};
+  if (isinf(z.real()) && !isfinite(z.imag()))
+    return {exp(z.real()), z.real() < 0 ? 0 : z.imag() * 0};
   return polar(exp(z.real()), z.imag());
 }
 template <class T>
@@ -126,15 +129,25 @@ complex<T> pow(gridloom::Real auto x, complex<T> power) {
 }
 template <class T>
 complex<T> sinh(complex<T> z) {
-  return {sinh(z.real()) * cos(z.imag()), cosh(z.real()) * sin(z.imag())};
+  const T x = z.real(), y = z.imag();
+  if (y == 0) return {sinh(x), y};
+  if (!isfinite(y) && (x == 0 || isinf(x))) return {x, y * 0};
+  return {sinh(x) * cos(y), cosh(x) * sin(y)};
 }
 template <class T>
 complex<T> cosh(complex<T> z) {
-  return {cosh(z.real()) * cos(z.imag()), sinh(z.real()) * sin(z.imag())};
+  const T x = z.real(), y = z.imag();
+  if (y == 0) return {cosh(x), isnan(x) ? 0 : copysign(T(0), x) * y};
+  if (!isfinite(y) && (x == 0 || isinf(x)))
+    return {cosh(x) + (x == 0 ? y * 0 : 0), x == 0 ? 0 : y * 0};
+  return {cosh(x) * cos(y), sinh(x) * sin(y)};
 }
 template <class T>
 complex<T> tanh(complex<T> z) {
-  if (fabs(z.real()) > 40) return copysign(T(1), z.real());
+  const T x = z.real(), y = z.imag();
+  if (y == 0) return {tanh(x), y};
+  if (isinf(x) || (fabs(x) > 40 && isfinite(y))) return copysign(T(1), x);
+  if (x == 0) return {x, tan(y)};
   return sinh(z) / cosh(z);
 }
 template <class T>
@@ -149,6 +162,45 @@ complex<T> cos(complex<T> z) {
 template <class T>
 complex<T> tan(complex<T> z) {
   const complex<T> w = tanh(complex<T>(-z.imag(), z.real()));
+  return {w.imag(), -w.real()};
+}
+
+// The inverse functions, by Kahan's formulas, which keep to the right side of each branch cut.
+template <class T>
+complex<T> asin(complex<T> z) {
+  if (z.real() == 0) return {z.real(), asinh(z.imag())};
+  if (isinf(abs(z))) return {atan2(z.real(), fabs(z.imag())), copysign(abs(z), z.imag())};
+  const complex<T> below = sqrt(T(1) - z), above = sqrt(T(1) + z);
+  return {atan2(z.real(), (below * above).real()), asinh((conj(below) * above).imag())};
+}
+template <class T>
+complex<T> acos(complex<T> z) {
+  if (z.real() == 0) return {acos(z.real()), -asinh(z.imag())};
+  if (isinf(abs(z))) return {fabs(arg(z)), -copysign(abs(z), z.imag())};
+  const complex<T> below = sqrt(T(1) - z), above = sqrt(T(1) + z);
+  return {2 * atan2(below.real(), above.real()), asinh((conj(above) * below).imag())};
+}
+template <class T>
+complex<T> acosh(complex<T> z) {
+  const complex<T> w = acos(z);
+  return {fabs(w.imag()), copysign(w.real(), z.imag())};
+}
+template <class T>
+complex<T> atanh(complex<T> z) {
+  const T x = fabs(z.real()), y = z.imag(), gap = hypot(1 - x, y);
+  if (x == 0) return {z.real(), atan(y)};
+  if (isinf(gap)) return {copysign(T(0), z.real()), isnan(y) ? y : copysign(acos(T(0)), y)};
+  const T real = gap < T(0.5) ? log(hypot(1 + x, y) / gap) / 2 : log1p(x / gap / gap * 4) / 4;
+  return {copysign(real, z.real()), (atan2(y, 1 + x) + atan2(y, 1 - x)) / 2};
+}
+template <class T>
+complex<T> asinh(complex<T> z) {
+  const complex<T> w = asin(complex<T>(-z.imag(), z.real()));
+  return {w.imag(), -w.real()};
+}
+template <class T>
+complex<T> atan(complex<T> z) {
+  const complex<T> w = atanh(complex<T>(-z.imag(), z.real()));
   return {w.imag(), -w.real()};
 }
 

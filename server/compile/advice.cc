@@ -17,8 +17,7 @@ const KernelTraits& CompilerAdvice::traits(const KernelPtr& kernel) {
     return found->second;
   }
   try {
-    if (is_new)
-      found->second = read_traits(*kernel, read_file(compiler_.build(probe_unit(*kernel))));
+    if (is_new) found->second = read_traits(*kernel, read_file(build_(probe_unit(*kernel))));
 
   } catch (const Error& error) {
     spdlog::warn("kernel '{}' is not fused: {}", kernel->source.name, error.what());
@@ -28,7 +27,7 @@ const KernelTraits& CompilerAdvice::traits(const KernelPtr& kernel) {
 
 bool CompilerAdvice::fits(const Recipe& recipe) {
   try {
-    return !std::filesystem::is_empty(compiler_.build(pass_unit(recipe, device_)));
+    return !std::filesystem::is_empty(build_(pass_unit(recipe, device_)));
   } catch (const Error& error) {
     spdlog::warn("kernel '{}' is not fused: {}", recipe.kernels[0]->source.name, error.what());
     return false;

@@ -8,13 +8,15 @@ namespace gridloomd {
 
 class CompilerAdvice : public Advisor {
  public:
-  CompilerAdvice(Compiler& compiler, DeviceKind device) : compiler_(compiler), device_(device) {}
+  using Build = std::function<std::filesystem::path(const Unit&)>;
+
+  CompilerAdvice(Build build, DeviceKind device) : build_(std::move(build)), device_(device) {}
 
   const KernelTraits& traits(const KernelPtr& kernel) override;
   bool fits(const Recipe& recipe) override;
 
  private:
-  Compiler& compiler_;
+  Build build_;
   DeviceKind device_;
   std::map<KernelPtr, KernelTraits> traits_;
 };

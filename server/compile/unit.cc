@@ -69,8 +69,10 @@ Unit unit_of(Product product, std::string_view headers,
              const std::vector<const KernelSource*>& sources, const std::vector<bool>& unrolls) {
   Unit unit{product, std::string(headers), {}, sources[0]->fast_math};
   if (std::any_of(sources.begin(), sources.end(),
-                  [](auto* source) { return !source->builtin.empty(); }))
+                  [](auto* source) { return !source->builtin.empty() || source->is_expression; }))
     unit.main += includes({"builtins"});
+  if (std::any_of(sources.begin(), sources.end(), std::mem_fn(&KernelSource::is_expression)))
+    unit.main += includes({"elementwise/functions"});
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const KernelSource& source = *sources[i];
     unit.main += included(i, source, unrolls[i]);
@@ -96,13 +98,13 @@ bool is_small_stencil(const Kernel& kernel) {
 }
 
 // Profilers show this.
-std::string entry_name(const Recipe& recipe) {
-  std::string name = "gridloom";
+std::string title_of(const Recipe& recipe) {
+  std::string name;
   for (const KernelPtr& kernel : recipe.kernels)
     name += "_" + std::string(kernel->source.short_name());
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return name.substr(0, 200) + "_pass";
+  return name.substr(1, 200);
 }
 
 }  // namespace
@@ -144,7 +146,8 @@ Unit pass_unit(const Recipe& recipe, DeviceKind device) {
     unrolls.push_back(is_small_stencil(*kernel));
   }
   Unit unit = unit_of(product, includes({loop, "prelude"}), sources, unrolls);
-  unit.entry = entry_name(recipe);
+  unit.title = title_of(recipe);
+  unit.entry = "gridloom_" + unit.title + "_pass";
   const auto add = [&](const std::string& entry, const std::string& type, const std::string& macro,
                        const std::string& more = {}) {
     unit.main += fmt::format(

@@ -24,6 +24,7 @@ struct Unit {
   bool fast_math = false;
   // The exported pass. A fold adds "_fold" to that name, and a CPU chain's stages a number.
   std::string entry;
+  std::string title;  // its kernels' names, for traces
 };
 
 std::string source_name(std::size_t index);

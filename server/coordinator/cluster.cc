@@ -58,8 +58,14 @@ std::optional<Report> Cluster::try_command(const Command& command, std::span<cha
                                            const Turn& turn, Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   const auto place = waiting_.insert(Clock::now() + turn.yields);
-  const bool has_turn = turn_changed_.wait_until(
-      lock, deadline, [&] { return running_ == nullptr && waiting_.begin() == place; });
+  bool has_turn = false;
+  while ((has_turn = turn_changed_.wait_until(
+              lock, deadline, [&] { return running_ == nullptr && waiting_.begin() == place; }))) {
+    // A short job's next command is about to come, and should not wait for a whole slice again.
+    const Clock::time_point resumes = std::min(*place, last_short_plan_ + turn.yields / 8);
+    if (Clock::now() >= resumes) break;
+    turn_changed_.wait_until(lock, resumes);
+  }
   waiting_.erase(place);
   if (!has_turn) return std::nullopt;
   running_ = &turn;
@@ -78,6 +84,7 @@ std::optional<Report> Cluster::try_command(const Command& command, std::span<cha
     last_slice_ = Clock::now();
     is_trimmed_ = false;
   }
+  if (slice != nullptr && slice->plan && report.progress.finished) last_short_plan_ = last_slice_;
   if (!report.usage.empty()) usage_ = report.usage;
   running_ = nullptr;
   turn_changed_.notify_all();

@@ -63,7 +63,7 @@ class Cluster {
   const Turn* running_ = nullptr;
   Clock::time_point last_wanted_;  // the running command
   SessionId last_session_{};
-  Clock::time_point last_slice_, last_slice_of_another_;
+  Clock::time_point last_slice_, last_slice_of_another_, last_short_plan_;
   bool is_trimmed_ = true;
   std::vector<Usage> usage_;
 };

@@ -11,7 +11,7 @@ namespace {
 
 // Most depths of fusion divide it, so that a long loop's launches leave none over.
 constexpr std::size_t max_queued_statements = 720;
-constexpr std::size_t max_modules = 8192;
+constexpr std::size_t max_modules = 12288;
 // When memory is full, a user can still reduce an array to see what is in it.
 constexpr Int tiny_bytes = 256, grace_bytes = 1 << 16;
 
@@ -36,7 +36,12 @@ Pipeline::Pipeline(Cluster& cluster, const SessionOptions& options)
       session_(options.id),
       hooks_(options.hooks),
       explainer_(options.explainer),
-      advice_(cluster.compiler(), options.target.device),
+      meter_(cluster.directory()),
+      advice_(
+          [this](const Unit& unit) {
+            return meter_.compiling([&] { return cluster_.compiler().build(unit); });
+          },
+          options.target.device),
       planner_(options.target, advice_),
       ledger_(options.ledger),
       account_(ledger_, options.id, options.owner) {}
@@ -69,8 +74,9 @@ void Pipeline::tune(const Tuning& tuning) {
 }
 
 bool Pipeline::all_kernels(const Effects& effects, bool KernelTraits::*trait) {
-  return std::all_of(effects.kernels.begin(), effects.kernels.end(),
-                     [&](const KernelPtr& kernel) { return advice_.traits(kernel).*trait; });
+  return std::all_of(effects.kernels.begin(), effects.kernels.end(), [&](const KernelPtr& kernel) {
+    return kernel->is_plain || advice_.traits(kernel).*trait;
+  });
 }
 
 // Work that may fail ends a plan. What follows could otherwise run on elements that were never
@@ -226,9 +232,11 @@ void Pipeline::load(ModuleId module) {
   sources.reserve(recipe.kernels.size());
   for (const KernelPtr& kernel : recipe.kernels) sources.push_back(&kernel->source);
   // Compiling here holds up no other session, and leaves the result in the cache for the ranks.
-  if (has_code(recipe.form.routine)) cluster_.compiler().build(unit, sources);
-  has_begun_ = true;
-  const Report report = cluster_.command(LoadModule{session_, module, unit, recipe.form});
+  const Report report = meter_.compiling([&] {
+    if (has_code(recipe.form.routine)) cluster_.compiler().build(unit, sources);
+    has_begun_ = true;
+    return cluster_.command(LoadModule{session_, module, unit, recipe.form});
+  });
   if (report.failure) throw Error(*report.failure);
   loaded_.insert(module);
 }
@@ -283,7 +291,7 @@ Outcome Pipeline::run(std::span<char> host, bool may_lag, std::uint64_t ordinal)
     outcome = run_in_slices(
         cluster_,
         {.session = session_, .may_lag = may_lag, .measures = planner_.tuning().rebalance}, plan,
-        host, cancelled, hooks_);
+        host, cancelled, hooks_, meter_);
   }
   settle(outcome, plan, entries);
   if (outcome.pause) pause_ = outcome.pause;

@@ -64,6 +64,7 @@ class Pipeline {
   const Target& target() const { return planner_.target(); }
   void set_shares(std::vector<double> shares) { planner_.set_shares(std::move(shares)); }
   bool is_refusing() const { return refusal_ && !refusal_->reported; }
+  Meter& meter() { return meter_; }
   Failures& failures() { return failures_; }
   Ledger::Account& account() { return account_; }
   Int resident_bytes() const { return planner_.resident(); }
@@ -103,6 +104,7 @@ class Pipeline {
   SessionId session_;
   Hooks hooks_;
   Explainer* explainer_;
+  Meter meter_;
   CompilerAdvice advice_;
   Planner planner_;
   Failures failures_;

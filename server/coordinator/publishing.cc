@@ -26,7 +26,7 @@ std::uint64_t checksum_on(Cluster& cluster, const std::filesystem::path& file) {
 }  // namespace
 
 std::uint64_t Session::store(const std::string& name, const std::filesystem::path& file) {
-  save(name, file);
+  save(name, {file});
   return checksum_on(cluster_, file);
 }
 
@@ -40,18 +40,21 @@ void Session::restore(const std::string& name, const std::filesystem::path& file
                       std::uint64_t checksum) {
   verify(file, checksum, "the checkpoint");
   const Array& array = builder_.array(name);
-  pipeline_.flush(FileAccess{array.view.boxed(), Direction::scatter, file,
-                             std::ssize(make_npy_header(array.type, array.shape()))},
-                  {}, ordinal_);
+  pipeline_.flush(
+      FileAccess::whole(array.view, Direction::scatter, file,
+                        {.type = array.type,
+                         .shape = array.shape(),
+                         .data_offset = std::ssize(make_npy_header(array.type, array.shape()))}),
+      {}, ordinal_);
 }
 
 void Session::publish(const std::string& name, const std::string& as) {
   refuse_in_loop("publish an array");
   Catalogue::check_name(as);
-  const Array array = builder_.array(name);
+  const Array array = computed(name);
   if (explainer_ != nullptr) {
-    rehearsed_names_.insert_or_assign(as, NpyHeader{array.type, array.shape()});
-    return pipeline_.flush(FileAccess{array.view.boxed(), Direction::gather, as});
+    rehearsed_names_.insert_or_assign(as, StoredArray{array.type, array.shape()});
+    return pipeline_.flush(FileAccess::whole(array.view, Direction::gather, as, {}));
   }
   Catalogue catalogue(cluster_.store());
   Catalogue::Version version = catalogue.draft();
@@ -66,15 +69,15 @@ void Session::attach(const std::string& name, const std::string& from, const Pla
   refuse_in_loop("attach an array");
   Catalogue::check_name(from);
   if (const auto rehearsed = rehearsed_names_.find(from); rehearsed != rehearsed_names_.end())
-    return load(name, from, rehearsed->second, placement);
+    return load(name, {from}, rehearsed->second, placement);
   const Catalogue::Version version = Catalogue(cluster_.store()).find(from);
   verify(version.file, version.checksum, fmt::format("the published array '{}'", from));
-  NpyHeader header = read_npy_header(version.file);
+  StoredArray header = read_npy_header(version.file);
   const ElementType type = ElementType::named(version.type);
   if (type.size != header.type.size)
     refuse(ErrorKind::file, "the catalogue's entry for '{}' is corrupt", from);
   header.type = type;
-  load(name, version.file, header, placement);
+  load(name, {version.file}, header, placement);
 }
 
 void Session::unpublish(const std::string& name) {

@@ -1,36 +1,11 @@
 #include "server/coordinator/session.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
-
-#include "server/core/file.h"
 
 namespace gridloomd {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr Int download_chunk_bytes = 1 << 20;
-
-void check_path(const std::string& path) {
-  if (!path.starts_with('/') || path.find('\0') != std::string::npos) {
-    refuse(ErrorKind::invalid, "'{:.200}' is not an absolute path", path.c_str());
-  }
-}
-
-// The file that a save replaces: a link's target, and nothing but a regular file.
-fs::path save_target(const std::string& path) {
-  std::error_code error;
-  fs::path target = fs::weakly_canonical(path, error);
-  if (error || !fs::is_directory(target.parent_path(), error)) {
-    refuse(ErrorKind::file, "cannot write {}: {}", path,
-           error ? error.message() : "its parent is no directory");
-  }
-  if (fs::exists(target, error) && !fs::is_regular_file(target, error)) {
-    refuse(ErrorKind::file, "cannot write {}: it is not a regular file", path);
-  }
-  return target;
-}
 
 }  // namespace
 
@@ -38,7 +13,9 @@ Session::Session(Cluster& cluster, const SessionOptions& options)
     : cluster_(cluster),
       pipeline_(cluster, options),
       builder_(
-          [&cluster](const KernelSource& source) { return cluster.compiler().inspect(source); },
+          [this](const KernelSource& source) {
+            return pipeline_.meter().compiling([&] { return cluster_.compiler().inspect(source); });
+          },
           pipeline_.target()),
       explainer_(options.explainer) {
   if (explainer_ == nullptr) return;
@@ -47,7 +24,12 @@ Session::Session(Cluster& cluster, const SessionOptions& options)
 
 bool Session::commit(bool waited, const std::string& origin) {
   Statement statement{builder_.take_steps(), ordinal_, origin};
+  std::vector<Steps> earlier = builder_.take_earlier();
   if (is_replaying_) return builder_.take_dead(), true;
+  for (Steps& steps : earlier) {
+    std::string own = std::get<Launch>(steps.back()).origin;
+    pipeline_.enqueue({std::move(steps), ordinal_, std::move(own)});
+  }
   bool repeatable = true;
   if (!statement.steps.empty() && waited) {
     repeatable = pipeline_.admit(std::move(statement));
@@ -63,7 +45,19 @@ bool Session::commit(bool waited, const std::string& origin) {
   return repeatable;
 }
 
+Array Session::computed(const std::string& name) {
+  builder_.compute(name);
+  commit(false);
+  return builder_.array(name);
+}
+
+void Session::compute_all() {
+  builder_.compute_all();
+  commit(false);
+}
+
 void Session::end_replay() {
+  compute_all();
   is_replaying_ = false;
   for (const Array& buffer : builder_.buffers())
     pipeline_.admit({{Create{buffer, false}}, ordinal_});
@@ -93,6 +87,10 @@ void Session::tune(const Tuning& tuning) {
            "and up to 32 warps",
            max_fused_launches);
   }
+  compute_all();
+  builder_.defer_from(tuning.fusion == Tuning::Fusion::off
+                          ? std::nullopt
+                          : std::optional(tuning.is_eager() ? 0 : least_deferred_elements));
   pipeline_.tune(tuning);
   balancer_.reset();
   if (tuning.rebalance && explainer_ == nullptr) balancer_.emplace(cluster_);
@@ -103,6 +101,7 @@ void Session::advance() {
   if (!balancer_ || builder_.in_loop() || upload_ || pipeline_.failures().has_any()) return;
   std::optional<std::vector<double>> shares = balancer_->better_than(pipeline_.target());
   if (!shares) return;
+  compute_all();
   const std::vector<Array> arrays = builder_.placed_by_default(pipeline_.target());
   pipeline_.flush();
   pipeline_.set_shares(std::move(*shares));
@@ -123,6 +122,7 @@ void Session::advance() {
 
 void Session::sync() {
   refuse_in_loop("wait for work");
+  compute_all();
   pipeline_.flush();
   pipeline_.failures().throw_unreported();
 }
@@ -140,60 +140,6 @@ Array Session::make_unfilled(const std::string& name, const ElementType& type, c
 
 void Session::mark_filled(const View& view) {
   pipeline_.failures().record({.overwrites = {Region::of(view)}}, nullptr);
-}
-
-void Session::load(const std::string& name, const std::string& path, const Placement& placement) {
-  refuse_in_loop("load a file");
-  check_path(path);
-  const auto rehearsed = rehearsed_files_.find(path);
-  load(name, path, rehearsed == rehearsed_files_.end() ? read_npy_header(path) : rehearsed->second,
-       placement);
-}
-
-void Session::load(const std::string& name, const std::string& path, const NpyHeader& header,
-                   const Placement& placement) {
-  throw_if_cancelled();
-  const View view = make_unfilled(name, header.type, header.shape, placement).view.boxed();
-  pipeline_.flush(FileAccess{header.fortran_order ? view.reversed_axes() : view, Direction::scatter,
-                             path, header.data_offset, header.swap_unit},
-                  {}, ordinal_);
-  mark_filled(view);
-}
-
-void Session::save(const std::string& name, const std::string& path) {
-  refuse_in_loop("save a file");
-  check_path(path);
-  const Array array = builder_.array(name);
-  const fs::path target = save_target(path);
-  pipeline_.flush();
-  pipeline_.failures().throw_if_spoiled(array.view);
-  throw_if_cancelled();
-  FileAccess access{array.view.boxed(), Direction::gather, path};
-  if (explainer_ != nullptr) {
-    rehearsed_files_.insert_or_assign(path, NpyHeader{array.type, array.shape()});
-    return pipeline_.flush(access);
-  }
-
-  // The earlier file stays whole until every rank has written its part of the new one.
-  struct stat earlier {};
-  Draft draft(target,
-              stat(target.c_str(), &earlier) == 0 ? int(earlier.st_mode & 0777) | 0200 : 0666);
-  const std::string header = make_npy_header(array.type, array.shape());
-  draft.file().write(header.data(), std::ssize(header), 0);
-  access.path = draft.path();
-  access.data_offset = std::ssize(header);
-  try {
-    pipeline_.flush(access, {}, ordinal_);
-  } catch (Error& error) {
-    error.failure.message = fmt::format("cannot save {}: {}", path, error.what());
-    throw;
-  }
-  draft.commit();
-  try {
-    flush_folder(target.parent_path());
-  } catch (const Error&) {
-    // Some file systems cannot, and the user may not be allowed to read the folder.
-  }
 }
 
 void Session::begin_upload(const std::string& name, const ElementType& type, const Dims& shape,
@@ -229,7 +175,7 @@ void Session::upload(std::string_view bytes) {
 
 void Session::read(const std::string& name, const std::function<void(std::string&&, bool)>& send) {
   refuse_in_loop("read a value on the client");
-  const Array array = builder_.array(name);
+  const Array array = computed(name);
   if (explainer_ != nullptr) return;
   const View view = array.view.boxed();
   const Int total = product(view.shape()), chunk = download_chunk_bytes / array.type.size;

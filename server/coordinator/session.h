@@ -10,6 +10,13 @@ namespace gridloomd {
 
 inline constexpr Int max_data_bytes = 2 << 20;
 
+struct FileSpec {
+  std::string path, dataset;
+  std::vector<Subscript> index;  // of the part to load
+  std::vector<Int> chunks;       // to save in
+  int compression = 0;
+};
+
 // One thread at a time uses it, but any may cancel().
 class Session {
  public:
@@ -28,8 +35,12 @@ class Session {
   void tune(const Tuning& tuning);
   void cancel(std::uint64_t steps) { pipeline_.cancel(steps); }
 
-  void load(const std::string& name, const std::string& path, const Placement& placement);
-  void save(const std::string& name, const std::string& path);
+  void load(const std::string& name, const FileSpec& file, const Placement& placement);
+  void save(const std::string& name, const FileSpec& file);
+
+  const Costs& costs() { return pipeline_.meter().costs(); }
+  // Writes the trace so far, if there is one. Unless `path` is empty, a new one begins for it.
+  void trace(const std::string& path);
 
   void publish(const std::string& name, const std::string& as);
   void attach(const std::string& name, const std::string& from, const Placement& placement);
@@ -66,12 +77,14 @@ class Session {
 
   void refuse_in_loop(std::string_view what) const;
   void throw_if_cancelled();
+  Array computed(const std::string& name);
+  void compute_all();
   // Makes an array whose elements are still to come, and raises an error until they have.
   Array make_unfilled(const std::string& name, const ElementType& type, const Dims& shape,
                       const Placement& placement);
   void mark_filled(const View& view);
   void verify(const std::filesystem::path& file, std::uint64_t checksum, std::string_view what);
-  void load(const std::string& name, const std::string& path, const NpyHeader& header,
+  void load(const std::string& name, const FileSpec& file, StoredArray stored,
             const Placement& placement);
 
   Cluster& cluster_;
@@ -82,7 +95,10 @@ class Session {
   std::uint64_t ordinal_ = 0;
   bool is_replaying_ = false;
   std::optional<Upload> upload_;
-  std::map<std::string, NpyHeader> rehearsed_files_, rehearsed_names_;
+  std::map<std::pair<std::string, std::string>, StoredArray>
+      rehearsed_files_;  // by path and dataset
+  std::map<std::string, StoredArray> rehearsed_names_;
+  std::filesystem::path trace_file_;
 };
 
 }  // namespace gridloomd

@@ -23,7 +23,7 @@ const LoopBegin& outermost_loop(const Plan& plan, Int instruction) {
 }  // namespace
 
 Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std::span<char> host,
-                      const std::function<bool()>& is_cancelled, const Hooks& hooks) {
+                      const std::function<bool()>& is_cancelled, const Hooks& hooks, Meter& meter) {
   const Int first_work = first_instructions * instruction_overhead(cluster.target().device);
   Outcome outcome;
   settings.plan = plan;
@@ -36,7 +36,9 @@ Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std
   });
   Turn turn = has_kernels ? Turn{{}, is_cancelled, hooks.client_is_gone} : Turn{};
   while (true) {
+    slice.traces = meter.is_tracing();
     Report report = cluster.command(command, host, turn);
+    meter.note_slice(report);
     const Progress& progress = report.progress;
     if (!outcome.fault) outcome.fault = report.fault;
     if (report.failure) outcome.failure = std::move(report.failure);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/coordinator/cluster.h"
+#include "server/coordinator/meter.h"
 
 namespace gridloomd {
 
@@ -22,6 +23,6 @@ struct Outcome {
 
 // A fault in a loop stops the plan, as cancelling does.
 Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std::span<char> host,
-                      const std::function<bool()>& is_cancelled, const Hooks& hooks);
+                      const std::function<bool()>& is_cancelled, const Hooks& hooks, Meter& meter);
 
 }  // namespace gridloomd

@@ -111,6 +111,24 @@ std::vector<Box> boxes_of_run(const Dims& shape, Int first, Int count) {
   return boxes;
 }
 
+Box Box::scaled(const Dims& factors) const {
+  Box result = *this;
+  for (int axis = 0; axis < axes(); ++axis) {
+    result.low[axis] *= factors[axis];
+    result.high[axis] *= factors[axis];
+  }
+  return result;
+}
+
+Box Box::in_tiles(const Dims& tile) const {
+  Box result = *this;
+  for (int axis = 0; axis < axes(); ++axis) {
+    result.low[axis] = floor_div(low[axis], tile[axis]);
+    result.high[axis] = ceil_div(high[axis], tile[axis]);
+  }
+  return result;
+}
+
 Chunks::Chunks(const Box& box, Int limit) : box_(box), axis_(box.axes() - 1) {
   if (box.empty()) return;
   Int block = 1;

@@ -33,6 +33,9 @@ struct Box {
   Int volume() const { return product(shape()); }
   bool empty() const;
   bool contains(const Box& other) const;
+  Box scaled(const Dims& factors) const;
+  // The tiles of this shape that it touches, counted from the origin.
+  Box in_tiles(const Dims& tile) const;
   Box shifted(const Dims& by) const;
 
   auto operator<=>(const Box&) const = default;

@@ -28,6 +28,17 @@ Int cache_per_thread() {
                          6 << 20);
 }
 
+class HostStopwatch : public Stopwatch {
+ public:
+  void start() override { begin_ = std::chrono::steady_clock::now(); }
+  void stop() override { total_ += std::chrono::steady_clock::now() - begin_; }
+  double take_seconds() override { return std::exchange(total_, {}).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point begin_;
+  std::chrono::duration<double> total_{};
+};
+
 class CpuDevice : public Device {
  public:
   explicit CpuDevice(int threads) : team_(threads) { catch_kernel_traps(); }
@@ -75,6 +86,8 @@ class CpuDevice : public Device {
     if (!multiply_) multiply_ = load_openblas(team_.size());
     return multiply_;
   }
+
+  std::unique_ptr<Stopwatch> make_stopwatch() override { return std::make_unique<HostStopwatch>(); }
 
   std::unique_ptr<Module> load(const std::filesystem::path& binary, const std::string& entry,
                                const Form& form) override {

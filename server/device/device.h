@@ -62,6 +62,16 @@ struct DeviceInfo {
   int shared_bytes;  // of each
 };
 
+// Times stretches of a device's work, as the device comes to them.
+class Stopwatch {
+ public:
+  virtual ~Stopwatch() = default;
+  virtual void start() = 0;
+  virtual void stop() = 0;
+  // Of the stretches that have ended since the last call.
+  virtual double take_seconds() = 0;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -72,6 +82,10 @@ class Device {
   virtual CUstream_st* stream() { return nullptr; }
   // What follows is a step of a loop, and so is likely to come again.
   virtual void begin_step() {}
+  // For profilers. Ranges nest.
+  virtual void begin_range(const char* /*name*/) {}
+  virtual void end_range() {}
+  virtual std::unique_ptr<Stopwatch> make_stopwatch() = 0;
 
   // Aligned to 64 bytes, or null if there is no room.
   virtual char* allocate(Memory memory, Int bytes) = 0;

@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::size_t max_queued_requests = 4096;
 constexpr std::size_t max_queued_bytes = 4 << 20;
+constexpr std::chrono::milliseconds progress_interval(100);
 
 }  // namespace
 
@@ -17,7 +18,17 @@ Conversation::~Conversation() {
   changed_.notify_all();
 }
 
+void Conversation::tell_progress(Int step, Int count) {
+  if (watchers_ == 0 || Clock::now() < next_progress_) return;
+  next_progress_ = Clock::now() + progress_interval;
+  v1::Reply reply;
+  reply.mutable_progress()->set_step(step);
+  reply.mutable_progress()->set_count(count);
+  send_(reply);
+}
+
 void Conversation::take(v1::Request request) {
+  watchers_ += request.wants_progress();
   std::unique_lock lock(mutex_);
   if (request.ticket() != 0 && !busy_ && queue_.empty()) {
     busy_ = true;
@@ -79,6 +90,7 @@ void Conversation::serve(const v1::Request& request) {
       if (!untold_) untold_ = error.failure;
     }
   }
+  watchers_ -= request.wants_progress();
   if (request.ticket() == 0) return;
   if (untold_) {
     reply.Clear();

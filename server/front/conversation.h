@@ -19,6 +19,8 @@ class Conversation {
 
   // Waits while too much is queued, which holds the client back.
   void take(v1::Request request);
+  // For the session's hook. Nobody is told who has not asked, and so might not read it.
+  void tell_progress(Int step, Int count);
 
  private:
   void work();
@@ -33,6 +35,8 @@ class Conversation {
   std::deque<v1::Request> queue_;
   std::size_t queued_bytes_ = 0;
   bool busy_ = false, unflushed_ = false, closed_ = false;
+  std::atomic<int> watchers_ = 0;  // requests that want progress, and are not yet answered
+  Clock::time_point next_progress_;
   std::jthread thread_;
 };
 

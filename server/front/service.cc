@@ -38,17 +38,20 @@ class Handlers final : public v1::Gridloom::Service {
                        grpc::ServerReaderWriter<v1::Reply, v1::Request>* stream) override {
     return with_replies(*stream, [&](const Send& send) {
       const SessionId id = cluster_.new_session();
-      gridloomd::Session session(cluster_,
-                                 {id,
-                                  fmt::format("connection {}", std::uint64_t(id)),
-                                  cluster_.target(),
-                                  cluster_.ledger(),
-                                  {.client_is_gone = [&] { return context->IsCancelled(); }}});
+      Conversation* told = nullptr;
+      gridloomd::Session session(
+          cluster_, {id,
+                     fmt::format("connection {}", std::uint64_t(id)),
+                     cluster_.target(),
+                     cluster_.ledger(),
+                     {.client_is_gone = [&] { return context->IsCancelled(); },
+                      .progress = [&](Int step, Int count) { told->tell_progress(step, count); }}});
       const std::shared_ptr<void> listed = list(id, session);
       v1::Reply hello;
       hello.set_session(std::uint64_t(id));
       send(hello);
       Conversation conversation(session, send);
+      told = &conversation;
       for (v1::Request request; stream->Read(&request); request.Clear())
         conversation.take(std::move(request));
     });

@@ -62,7 +62,8 @@ void JobRun::run() && {
   if (place_.serial() > 0) replay();
   for (; place_.steps() < job_.steps_size(); place_.set_steps(place_.steps() + 1)) {
     const v1::Step& step = job_.steps(int(place_.steps()));
-    if (step.has_begin_loop() || step.has_end_loop() || step.has_upload() || step.has_data()) {
+    if (step.has_begin_loop() || step.has_end_loop() || step.has_upload() || step.has_data() ||
+        step.has_costs()) {
       refuse(ErrorKind::invalid, "{}",
              located(step.origin(), "this kind of step is for sessions only"));
     }

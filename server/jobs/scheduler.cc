@@ -235,12 +235,18 @@ void Scheduler::run(Job& job) {
       {cluster_.new_session(), "job " + job.id, target, cluster_.ledger(), {.progress = progress}});
   const std::stop_callback on_stop(job.stop.get_token(), [&] { session.cancel(UINT64_MAX); });
 
+  const double since = time_of_day();
   await_turn(job);
   const std::pair<v1::Job, v1::Checkpoint> stored = table_.load(job.number);
   reserve(job, session, [&](Int budget) {
     return check_job(cluster_, target, budget, stored.first, stored.second);
   });
 
+  const std::shared_ptr<void> report(nullptr, [&, queued = time_of_day() - since](void*) {
+    const std::lock_guard guard(mutex_);
+    job.info.mutable_costs()->set_queued(queued);
+    to_wire(session.costs(), *job.info.mutable_costs());
+  });
   Checkpoints checkpoints(folder_of(job.number), checkpoint_interval_, stored.second);
   const auto is_due = [&] {
     const std::lock_guard guard(mutex_);
@@ -421,10 +427,13 @@ void Scheduler::watch(const v1::WatchRequest& request, const Send& send,
     for (std::optional<v1::Reply> reply;
          has_news && !is_gone() && (reply = table_.output(number, next)); ++next)
       send(*reply);
-    if (info.state() == "done") return;
+    v1::Reply reply;
+    if (info.state() == "done") {
+      *reply.mutable_costs() = info.costs();
+      return send(reply);
+    }
     if (info.state() != "queued" && info.state() != "running") throw Error(from_wire(info.error()));
     if (has_news || !info.has_progress()) continue;
-    v1::Reply reply;
     *reply.mutable_progress() = info.progress();
     send(reply);
   }

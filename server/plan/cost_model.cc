@@ -161,8 +161,12 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
   int widest = 1, reach = 0;
   for (const ChainValue& value : chain.values) widest = std::max(widest, value.size);
   for (const ChainStage& stage : chain.stages) {
-    for (const ChainUse& use : stage.uses)
-      reach = std::max<int>(reach, use.below[0] + use.above[0]);
+    // Shifted slices reach as far together as one Near.
+    for (const ChainUse& use : stage.uses) {
+      for (const ChainUse& other : stage.uses) {
+        if (use.value == other.value) reach = std::max<int>(reach, use.below[0] + other.above[0]);
+      }
+    }
   }
   const int pack = std::clamp(16 / widest, 1, 8);
   const int unroll = reach <= 4 ? std::max(reach + 1, 2) : 2;

@@ -347,4 +347,24 @@ PlannedPass plan_pass(const Group& group, const Target& target) {
   return PassPlanner(group, target).plan();
 }
 
+PlannedPass plan_tiny_pass(Launch launch, const Target& target) {
+  const Dims& extent = launch.range.extent;
+  Dims shape = Dims::filled(extent.size() <= 3 ? 3 : abi::max_axes, 1);
+  std::copy_backward(extent.begin(), extent.end(), shape.end());
+  launch.range = {shape, Box::of(shape), Dims::filled(shape.size(), 1)};
+  for (std::size_t i = 0; i < launch.operands.size(); ++i) {
+    std::optional<Array>& array = launch.operands[i].array;
+    if (array && launch.kernel->parameters[i].role != Role::accumulator)
+      array->view = array->view.broadcast(shape);
+  }
+  PlannedPass planned = plan_pass({.launches = {&launch}}, target);
+  Form& form = planned.recipe.form;
+  std::sort(form.order.begin(), form.order.end());
+  form.march = form.inner();
+  for (FieldForm& field : form.fields) {
+    if (field.kind == FieldKind::element) field.stride = abi::Stride::other;
+  }
+  return planned;
+}
+
 }  // namespace gridloomd

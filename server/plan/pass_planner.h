@@ -11,4 +11,7 @@ bool can_share_a_sweep(const Group& group);
 
 PlannedPass plan_pass(const Group& group, const Target& target);
 
+// For a plain kernel over all its points. One compile serves most shapes and views, at some speed.
+PlannedPass plan_tiny_pass(Launch launch, const Target& target);
+
 }  // namespace gridloomd

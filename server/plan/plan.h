@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "server/core/stored_array.h"
 #include "server/plan/form.h"
 #include "server/plan/need.h"
 #include "server/program/step.h"
@@ -116,13 +117,27 @@ struct Stream {
   Int first, count;
 };
 
-// Each worker reads or writes its own part of a file, which holds the view in C order.
+inline constexpr Int most_chunk_bytes = Int{64} << 20;
+
+// Each worker reads or writes its own part of a file.
 struct FileAccess {
-  View view;
+  View view;  // with the axes of the stored array, in C order
   Direction direction;
   std::string path;
-  Int data_offset;
-  int swap_unit;  // reverses the bytes in each unit of this size, if it is above 1
+  StoredArray stored;
+  Dims first, step;  // where the view's points lie in that
+
+  static FileAccess whole(const View& view, Direction direction, std::string path,
+                          StoredArray stored) {
+    const int axes = view.boxed().axes.size();
+    return {view.boxed(),          direction,
+            std::move(path),       std::move(stored),
+            Dims::filled(axes, 0), Dims::filled(axes, 1)};
+  }
+  // Workers compress their chunks into files of their own, which then join the first worker's.
+  std::string path_for(int worker) const {
+    return worker == 0 ? path : path + "." + std::to_string(worker);
+  }
 };
 
 using Instruction = std::variant<Allocate, Release, ReleaseWindow, Share, Unshare, Pass, LoopBegin,

@@ -9,6 +9,7 @@ namespace gridloomd {
 namespace {
 
 constexpr std::size_t windows_per_buffer = 4, most_shapes = 3;
+constexpr Int most_tiny_points = 1024;
 // In seconds. Beside a longer one, the wait for a loop's condition hardly counts.
 constexpr double longest_launch_on_trial = 30e-6;
 
@@ -151,8 +152,12 @@ void Planner::add(const Free& free) {
 }
 
 void Planner::add(const Launch& launch) {
-  PlannedPass planned = plan_pass({.launches = {&launch}}, target_);
-  planned.pass.is_checked = loop_depth_ > 0 && !advisor_.traits(launch.kernel).pure;
+  const bool is_tiny =
+      launch.kernel->is_plain && loop_depth_ == 0 && launch.range.box.volume() <= most_tiny_points;
+  PlannedPass planned =
+      is_tiny ? plan_tiny_pass(launch, target_) : plan_pass({.launches = {&launch}}, target_);
+  planned.pass.is_checked =
+      loop_depth_ > 0 && !launch.kernel->is_plain && !advisor_.traits(launch.kernel).pure;
   limit_specialising(planned.recipe);
   if (planned.pass.update_size > 0)
     planned.pass.absorber =

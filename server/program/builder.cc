@@ -19,6 +19,50 @@ void check_name(const std::string& name, std::size_t in_use) {
 
 }  // namespace
 
+Builder::Builder(Inspector inspect, const Target& target)
+    : workshop_(std::move(inspect), target),
+      expressions_(workshop_, {[this](Steps steps) {
+                                 if (!in_loop()) return earlier_.push_back(std::move(steps));
+                                 for (Step& step : steps) destination().push_back(std::move(step));
+                               },
+                               [this](BufferId buffer) { dead_.push_back(buffer); },
+                               [this](BufferId buffer) { return root_of(buffer); }}) {
+  note_depth();
+}
+
+// A loop's variable may turn out to be its initial array.
+BufferId Builder::root_of(BufferId buffer) const {
+  for (auto open = open_.rbegin(); open != open_.rend(); ++open) {
+    for (const Carried& carried : open->loop.carried) {
+      if (carried.variable.buffer() == buffer) buffer = carried.initial.buffer();
+    }
+  }
+  return buffer;
+}
+
+void Builder::defer_from(std::optional<Int> elements) {
+  least_deferred_ = elements;
+  note_depth();
+}
+
+void Builder::note_depth() {
+  expressions_.is_recording = in_loop();
+  expressions_.least_deferred = !least_deferred_ ? INT64_MAX : in_loop() ? 0 : *least_deferred_;
+}
+
+void Builder::compute(const std::string& name) {
+  expressions_.settle();
+  expressions_.compute(array(name).buffer());
+}
+
+void Builder::append(Steps steps, const std::string& origin) {
+  expressions_.prepare(steps);
+  for (Step& step : steps) {
+    if (auto* launch = std::get_if<Launch>(&step)) launch->origin = origin;
+    destination().push_back(std::move(step));
+  }
+}
+
 const Builder::Binding& Builder::binding(const std::string& name) const {
   const auto found = arrays_.find(name);
   if (found == arrays_.end()) {
@@ -33,7 +77,7 @@ const Array& Builder::array(const std::string& name) const { return binding(name
 
 Builder::Binding Builder::leased(const Array& array) {
   return {array,
-          Lease(nullptr, [this, buffer = array.buffer()](void*) { dead_.push_back(buffer); })};
+          Lease(nullptr, [this, buffer = array.buffer()](void*) { expressions_.drop(buffer); })};
 }
 
 void Builder::bind(const std::string& name, Binding binding) {
@@ -77,13 +121,14 @@ void Builder::create(const std::string& name, const ElementType& type, const Dim
   const Array array = wish.like.empty()
                           ? workshop_.reserve(type, shape, wish.placement)
                           : workshop_.reserve_like(this->array(wish.like), type, shape);
-  destination().emplace_back(Create{array, zeroed});
+  append({Create{array, zeroed}}, {});
   bind(name, leased(array));
 }
 
 void Builder::view(const std::string& name, const std::string& of, std::span<const Subscript> index,
                    std::span<const Int> axes) {
   check_new(name);
+  if (has(of)) expressions_.compute(array(of).buffer());
   Binding result = binding(of);
   result.array.view = indexed(result.array.view, index);
   if (!axes.empty()) result.array.view = transposed(result.array.view, axes);
@@ -94,20 +139,19 @@ bool Builder::launch(const std::string& kernel, std::span<const Argument> argume
                      const Over& over, const std::string& origin) {
   const auto found = kernels_.find(kernel);
   if (found == kernels_.end()) refuse(ErrorKind::invalid, "there is no kernel '{:.60}'", kernel);
-  Launch launch = check_launch(found->second, arguments, over, workshop_.target());
-  launch.origin = origin;
-  append_launch(std::move(launch), workshop_, destination());
+  Steps steps;
+  append_launch(check_launch(found->second, arguments, over, workshop_.target()), workshop_, steps);
+  append(std::move(steps), origin);
   return !found->second->has(abi::Role::group);
 }
 
 bool Builder::call(const std::string& name, const Call& call, const std::string& origin) {
-  if (call.function != "fill") check_new(name);
+  if (call.makes_array()) check_new(name);
   Steps steps;
-  const std::optional<Array> result = append_call(call, workshop_, steps);
-  for (Step& step : steps) {
-    if (auto* launch = std::get_if<Launch>(&step)) launch->origin = origin;
-    destination().push_back(std::move(step));
-  }
+  const std::optional<Array> result = expressions_.takes(call)
+                                          ? expressions_.apply(call, origin)
+                                          : append_call(call, workshop_, steps);
+  if (!steps.empty()) append(std::move(steps), origin);
   if (result) bind(name, leased(*result));
   return result.has_value();
 }
@@ -123,7 +167,10 @@ void Builder::check_new(const std::string& name) const {
   }
 }
 
-void Builder::forget(const std::string& name) { arrays_.erase(name); }
+void Builder::forget(const std::string& name) {
+  arrays_.erase(name);
+  expressions_.release_write();
+}
 
 std::vector<Array> Builder::buffers() const {
   std::map<BufferId, Array> found;
@@ -158,6 +205,12 @@ std::vector<Array> Builder::placed_by_default(const Target& target) const {
   return arrays;
 }
 
+std::pair<Array, Builder::Lease> Builder::nameless_copy(const Array& array, const Layout& layout) {
+  const Array copy = workshop_.reserve(array.type, array.shape(), layout);
+  workshop_.copy(copy, array, steps_);
+  return {copy, leased(copy).lease};
+}
+
 void Builder::move(const Array& array, const std::function<void()>& commit) {
   const Array moved = workshop_.reserve(array.type, array.shape());
   if (moved.layout == array.layout) return;
@@ -180,6 +233,7 @@ void Builder::begin_loop(Int count, const std::string& step, std::span<const Sta
   if (arrays_.contains(step)) {
     refuse(ErrorKind::invalid, "the name '{}' for the loop's step is taken", step);
   }
+  compute_all();
   Array counter = workshop_.reserve(ElementType::of(abi::Scalar::int64), {});
   counter.is_counter = true;
   OpenLoop open{.loop = {.count = count, .counter = counter.buffer(), .first = first}};
@@ -205,6 +259,7 @@ void Builder::begin_loop(Int count, const std::string& step, std::span<const Sta
     bind(state[i].name, {open.loop.carried[i].variable, open.variables[i].own});
   }
   open_.push_back(std::move(open));
+  note_depth();
   if (!step.empty()) bind(step, {counter, nullptr});
 }
 
@@ -216,12 +271,14 @@ void Builder::until(const std::string& condition) {
            "`until` takes a 0-d bool array, not {} of shape {}", flag.type.name(),
            to_string(flag.shape()));
   }
-  destination().emplace_back(Until{flag});
+  append({Until{flag}}, {});
 }
 
 void Builder::end_loop(std::span<const std::string> next) {
   if (!in_loop()) refuse(ErrorKind::invalid, "no loop is open");
   try {
+    expressions_.settle();
+    for (const std::string& name : next) compute(name);
     set_next(open_.back().loop, next);
   } catch (const Error&) {
     abandon_loop();
@@ -229,6 +286,7 @@ void Builder::end_loop(std::span<const std::string> next) {
   }
   OpenLoop open = close_loop();
   Loop& loop = open.loop;
+  drop_unused_expressions(loop);
 
   // A variable that only ever stands for its initial array is that array.
   std::vector<Carried> unchanged;
@@ -283,6 +341,8 @@ void Builder::abandon_loop() {
 Builder::OpenLoop Builder::close_loop() {
   OpenLoop open = std::move(open_.back());
   open_.pop_back();
+  note_depth();
+  expressions_.forget_write();
   for (const std::string& name : open.made) forget(name);
   return open;
 }

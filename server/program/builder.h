@@ -4,15 +4,18 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "server/program/calls/call.h"
+#include "server/program/expressions/expressions.h"
 
 namespace gridloomd {
 
 inline constexpr std::size_t max_loop_depth = 16;
 inline constexpr std::size_t max_loop_steps = 100'000;
 inline constexpr std::size_t max_names = 1'000'000;
+// An expression over fewer elements would hardly repay a compile of its own.
+inline constexpr Int least_deferred_elements = 1 << 16;
 
-// A call that throws has changed nothing, except that a failed end_loop() drops its loop.
+// A call that throws has changed nothing that can be seen, except that a failed end_loop() drops
+// its loop.
 class Builder {
  public:
   // Where a new array is to lie: as a placement says, or else as another array does.
@@ -24,9 +27,14 @@ class Builder {
     std::string name, initial;
   };
 
-  Builder(Inspector inspect, const Target& target) : workshop_(std::move(inspect), target) {}
+  Builder(Inspector inspect, const Target& target);
 
+  // Its buffer may be deferred, until compute().
   const Array& array(const std::string& name) const;
+  void compute(const std::string& name);
+  void compute_all() { expressions_.compute_all(); }
+  // Outside loops, results with this many elements are deferred. With none, no result is.
+  void defer_from(std::optional<Int> elements);
   bool has(const std::string& name) const { return arrays_.contains(name); }
   bool in_loop() const { return !open_.empty(); }
   // Is told of each name as it is given.
@@ -56,6 +64,9 @@ class Builder {
   // Names that together stand for all the elements that any name does.
   std::vector<std::string> covering_names() const;
 
+  // It lasts as long as the second of these.
+  std::pair<Array, std::shared_ptr<void>> nameless_copy(const Array& array, const Layout& layout);
+
   // The whole buffers that lie as they would by default on `target`.
   std::vector<Array> placed_by_default(const Target& target) const;
   // Copies one of them to where it belongs now. Its names follow only if `commit` returns.
@@ -68,6 +79,8 @@ class Builder {
 
   // The steps since the last call. While a loop is open there are none: they go into its body.
   Steps take_steps();
+  // Those of the expressions that must be computed before them. Each lot fails by itself.
+  std::vector<Steps> take_earlier() { return std::exchange(earlier_, {}); }
   // The buffers that have lost their last name since the last call, likewise.
   std::vector<BufferId> take_dead();
 
@@ -93,17 +106,23 @@ class Builder {
   void check_new(const std::string& name) const;
   void bind(const std::string& name, Binding binding);
   Steps& destination();
+  void append(Steps steps, const std::string& origin);
+  BufferId root_of(BufferId buffer) const;
+  void note_depth();
   void set_next(Loop& loop, std::span<const std::string> next) const;
   OpenLoop close_loop();
 
   Workshop workshop_;
   std::vector<BufferId> dead_;  // outlives the leases, which add to it
+  Expressions expressions_;     // likewise
+  std::optional<Int> least_deferred_ = least_deferred_elements;
   std::unordered_map<std::string, KernelPtr> kernels_;
   std::unordered_map<std::string, KernelSource> functions_;
   std::unordered_map<std::string, Binding> arrays_;
   std::vector<OpenLoop> open_;
   std::size_t recorded_ = 0;  // steps in the outermost open loop
   Steps steps_;
+  std::vector<Steps> earlier_;
 };
 
 }  // namespace gridloomd

@@ -22,6 +22,7 @@ struct KernelSource {
   // An instance of a template of ours, which is then the kernel. In its arguments, F is the type of
   // the user's function, if there is a name.
   std::string builtin;
+  bool is_expression = false;  // we wrote the text, and it may use kernels/elementwise
 
   // For messages.
   std::string_view short_name() const;
@@ -49,6 +50,7 @@ struct Kernel {
   KernelSource source;
   std::vector<Parameter> parameters;
   bool is_routine = false;
+  bool is_plain = false;  // it is known, without a compiler, to end and not to fail
 
   bool has(abi::Role role) const;
   bool writes_elements() const { return has(abi::Role::update) || has(abi::Role::out); }

@@ -50,6 +50,15 @@ std::optional<ScalarWords> convert(const Number& number, abi::Scalar type) {
   return as_integer(value.real(), target);
 }
 
+std::optional<Number> as_operand(const Number& number, abi::Scalar type) {
+  if (convert(number, type)) return number;
+  const auto value = std::visit([](auto x) { return std::complex<double>(x); }, number);
+  if (type == abi::Scalar::boolean) return value != 0.0;
+  if (type == abi::Scalar::float32) return double(float(value.real()));
+  if (type == abi::Scalar::complex64) return std::complex<double>(std::complex<float>(value));
+  return std::nullopt;
+}
+
 std::string to_string(const Number& number) {
   return std::visit(Overloaded{[](std::complex<double> z) {
                                  return fmt::format("({}{:+}j)", z.real(), z.imag());

@@ -35,6 +35,13 @@ KernelPtr Workshop::builtin(const std::string& name, const KernelSource& user) {
   return kernel(instance(name, user));
 }
 
+KernelPtr Workshop::plain(const KernelSource& source, std::vector<Parameter> parameters) {
+  return remember(source, [&] {
+    return std::make_shared<Kernel>(
+        Kernel{checked_source(source), std::move(parameters), false, true});
+  });
+}
+
 KernelPtr Workshop::routine(const std::string& name, const KernelSource& user,
                             std::vector<Parameter> parameters) {
   // One routine may take different lists of operands.
@@ -75,8 +82,11 @@ Launch Workshop::assign(const Array& target, Argument value) {
     if (array->shape().size() <= target.shape().size() || array->shape()[0] != 1) break;
     array->view = indexed(array->view, std::array<Subscript, 1>{Int{0}});
   }
-  return check_launch(builtin(fmt::format("assign<{}>", cpp_name(target.type))),
-                      std::array<Argument, 2>{target, value}, {}, target_);
+  const ElementType bytes{target.type.scalar, target.type.size};
+  const KernelPtr kernel = plain(instance(fmt::format("assign<{}>", cpp_name(target.type)), {}),
+                                 {{.role = abi::Role::out, .type = bytes, .name = "target"},
+                                  {.role = abi::Role::value, .type = bytes, .name = "value"}});
+  return check_launch(kernel, std::array<Argument, 2>{target, value}, {}, target_);
 }
 
 }  // namespace gridloomd

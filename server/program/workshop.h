@@ -7,7 +7,7 @@
 
 namespace gridloomd {
 
-inline constexpr std::size_t max_kernels = 4096;
+inline constexpr std::size_t max_kernels = 8192;
 
 class Workshop {
  public:
@@ -20,7 +20,11 @@ class Workshop {
   KernelPtr kernel(const KernelSource& source);
   // An instance of a template in kernels/builtins.h, whose arguments may name what `user` defines.
   KernelPtr builtin(const std::string& name, const KernelSource& user = {});
-  // Likewise for a routine in kernels/algorithms/.
+  // One of ours that cannot fail, and whose parameters are known.
+  KernelPtr plain(const KernelSource& source, std::vector<Parameter> parameters);
+  // Whether the kernels that may still be defined should be kept for those that must be.
+  bool is_half_full() const { return 2 * kernels_.size() >= max_kernels; }
+  // As builtin(), for a routine in kernels/algorithms/.
   KernelPtr routine(const std::string& name, const KernelSource& user,
                     std::vector<Parameter> parameters);
 

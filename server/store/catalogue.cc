@@ -65,12 +65,18 @@ Catalogue::Version Catalogue::hold(const std::string& id) const {
 
 Catalogue::Version Catalogue::draft() {
   sweep();
-  return database_->transact([&] {
+  // A folder is listed before it exists, so that no crash leaves one that a sweep would not find.
+  Version version;
+  while (!version.lock) {
     const std::string id = random_hex(32);
-    database_->execute("INSERT INTO unnamed VALUES (?)", id);
-    fs::create_directory(folder_ / id);
-    return hold(id);
-  });
+    const auto make = [&](SQLite::Statement&) {
+      fs::create_directory(folder_ / id);
+      version = hold(id);
+    };
+    database_->transact([&] { database_->execute("INSERT INTO unnamed VALUES (?)", id); });
+    database_->transact([&] { database_->each(make, "SELECT 1 FROM unnamed WHERE id = ?", id); });
+  }
+  return version;
 }
 
 void Catalogue::publish(const Entry& entry, const Version& version) {

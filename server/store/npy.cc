@@ -23,8 +23,8 @@ class HeaderParser {
  public:
   HeaderParser(std::string_view text, const std::string& path) : text_(text), path_(path) {}
 
-  NpyHeader parse() {
-    NpyHeader header;
+  StoredArray parse() {
+    StoredArray header;
     std::optional<std::string_view> descr;
     std::optional<std::vector<Int>> shape;
     std::optional<bool> fortran_order;
@@ -94,7 +94,7 @@ class HeaderParser {
     return values;
   }
 
-  void read_type(std::string_view descr, NpyHeader& header) const {
+  void read_type(std::string_view descr, StoredArray& header) const {
     const std::string_view code =
         descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
     if (code.starts_with('O')) {
@@ -128,7 +128,7 @@ class HeaderParser {
 
 }  // namespace
 
-NpyHeader read_npy_header(const std::filesystem::path& path) {
+StoredArray read_npy_header(const std::filesystem::path& path) {
   // Opening a pipe would otherwise wait for a writer.
   const File file(path, O_RDONLY | O_NONBLOCK);
   const std::string name = path.string();
@@ -161,7 +161,7 @@ NpyHeader read_npy_header(const std::filesystem::path& path) {
            max_header_bytes);
   }
 
-  NpyHeader header =
+  StoredArray header =
       HeaderParser(std::string_view(start).substr(8 + length_bytes, length), name).parse();
   header.data_offset = data_offset;
   require(data_offset + product(header.shape) * header.type.size,

@@ -132,7 +132,16 @@ Call from_wire(const v1::Call& call, const Builder& names) {
               .placement = from_wire(call.placement()),
               .keepdims = call.keepdims(),
               .exclusive = call.exclusive(),
-              .descending = call.descending()};
+              .descending = call.descending(),
+              .in_place = call.in_place()};
+  for (int i = 0; i < call.args_size(); ++i) {
+    const std::string& name = call.args(i).number().dtype();
+    if (name.empty()) continue;
+    const ElementType type = ElementType::named(name);
+    if (type.is_record() || !convert(std::get<Number>(result.arguments[i]), type.scalar))
+      refuse(ErrorKind::type, "argument {} is no {}", i + 1, type.name());
+    result.number_types[i] = type.scalar;
+  }
   if (call.no_axes() || call.axes_size() > 0)
     result.axes.emplace(call.axes().begin(), call.axes().end());
   if (!call.op().empty()) result.op = names.function(call.op());

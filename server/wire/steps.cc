@@ -30,6 +30,14 @@ const std::string& id_of(const v1::Kernel& kernel) {
   return kernel.id().empty() ? kernel.name() : kernel.id();
 }
 
+FileSpec spec_of(const v1::File& file) {
+  return {file.path(),
+          file.dataset(),
+          from_wire(file.index()),
+          {file.chunks().begin(), file.chunks().end()},
+          file.compression()};
+}
+
 void locate(Session& session, const std::string& name, v1::Reply& reply) {
   if (session.builder().in_loop())
     refuse(ErrorKind::invalid, "a loop's body cannot locate an array");
@@ -131,6 +139,8 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     case v1::Step::kCall: {
       const v1::Call& call = step.call();
       const bool made = builder.call(call.array(), from_wire(call, builder), step.origin());
+      // Its verdict depends on the values of its bounds.
+      if (call.function() == "integers") reply.set_repeatable(false);
       return made ? &call.array() : nullptr;
     }
     case v1::Step::kLoop: apply_loop(session, step.loop(), send, first_step); break;
@@ -143,9 +153,9 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     }
     case v1::Step::kUntil: builder.until(step.until()); break;
     case v1::Step::kLoad:
-      session.load(step.load().array(), step.load().path(), from_wire(step.load().placement()));
+      session.load(step.load().array(), spec_of(step.load()), from_wire(step.load().placement()));
       return &step.load().array();
-    case v1::Step::kSave: session.save(step.save().array(), step.save().path()); break;
+    case v1::Step::kSave: session.save(step.save().array(), spec_of(step.save())); break;
     case v1::Step::kPublish: session.publish(step.publish().array(), step.publish().name()); break;
     case v1::Step::kAttach:
       session.attach(step.attach().array(), step.attach().name(),
@@ -163,6 +173,11 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
     }
     case v1::Step::kData: session.upload(step.data()); break;
     case v1::Step::kTune: session.tune(from_wire(step.tune())); break;
+    case v1::Step::kTrace: session.trace(step.trace()); break;
+    case v1::Step::kCosts:
+      session.sync();
+      to_wire(session.costs(), *reply.mutable_costs());
+      break;
     case v1::Step::kSync: session.sync(); break;
     case v1::Step::KIND_NOT_SET:
       refuse(ErrorKind::invalid, "a step is empty, or of a kind that this service does not know");
@@ -205,6 +220,15 @@ void to_wire(const Failure& failure, v1::Error& error) {
   // A compiler's log, or a name that was cut short, need not be valid UTF-8.
   error.set_message(boost::locale::conv::utf_to_utf<char>(failure.message));
   if (failure.step) error.set_step(*failure.step);
+}
+
+void to_wire(const Costs& costs, v1::Costs& wire) {
+  wire.set_compiling(costs.compiling);
+  wire.set_kernels(costs.kernels);
+  wire.set_exchange(costs.exchange);
+  wire.set_input_output(costs.input_output);
+  wire.set_bytes_exchanged(costs.bytes_exchanged);
+  wire.set_bytes_in_and_out(costs.bytes_in_and_out);
 }
 
 Failure from_wire(const v1::Error& error) {

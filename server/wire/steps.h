@@ -21,6 +21,7 @@ void define_sources(Session& session, const v1::Job& job);
 
 // The one place where a failure takes its wire form.
 void to_wire(const Failure& failure, v1::Error& error);
+void to_wire(const Costs& costs, v1::Costs& wire);
 Failure from_wire(const v1::Error& error);
 
 }  // namespace gridloomd

@@ -4,6 +4,7 @@
 #include "server/compile/unit.h"
 #include "server/core/error.h"
 #include "server/plan/plan.h"
+#include "server/worker/timekeeper.h"
 
 namespace gridloomd {
 
@@ -33,6 +34,7 @@ struct RunSlice {
   // while the next plan is made.
   bool may_lag = false;
   bool measures = false;  // the workers' speeds
+  bool traces = false;
 };
 
 struct EndSession {
@@ -91,6 +93,7 @@ struct Report {
   std::optional<Failure> failure;
   std::optional<abi::Fault> fault;  // the earliest. Its tag is its instruction
   std::vector<Usage> usage;
+  Effort effort;
   std::uint64_t checksum = 0;
   Int nanoseconds = 0;  // that the command took, without its wait for a turn
 

@@ -55,20 +55,22 @@ void Execution::apply(const Pass& pass) {
   const Int index = next_ - 1;
   std::unique_ptr<PassRun>& run = runs_[index];
   if (!run) run = std::make_unique<PassRun>(pass, site_, holdings_);
-  if (piece_ == 0) {
-    ++site_.passes;
-    steps_.clear();
-    for (const RunningLoop& loop : loops_) steps_.emplace_back(head(loop).counter, loop.step);
-    run->begin(steps_);
-  }
-  run->run_piece(piece_, &fault_, index);
+  site_.transport.span(run->title(), [&] {
+    if (piece_ == 0) {
+      ++site_.passes;
+      steps_.clear();
+      for (const RunningLoop& loop : loops_) steps_.emplace_back(head(loop).counter, loop.step);
+      run->begin(steps_);
+    }
+    run->run_piece(piece_, &fault_, index);
+    if (++piece_ == pass.pieces) run->end();
+  });
   report_.progress.work += overhead_ + pass.work / pass.pieces;
-  if (++piece_ < pass.pieces) {
+  if (piece_ < pass.pieces) {
     next_ = index;
     return;
   }
   piece_ = 0;
-  run->end();
   if (loops_.empty()) run.reset();
   if (pass.is_checked && has_any_failed(pass)) stop();
 }
@@ -171,14 +173,22 @@ void Execution::pause_loop() {
   leave_loop();
 }
 
-void Execution::apply(const Stream& stream) { gridloomd::apply(stream, site_, holdings_, host_); }
+void Execution::apply(const Stream& stream) {
+  site_.transport.input_output(stream.direction == Direction::scatter ? "upload" : "download", [&] {
+    gridloomd::apply(stream, site_, holdings_, host_);
+    return site_.worker == 0 ? std::ssize(host_) : 0;
+  });
+}
 
 void Execution::apply(const FileAccess& access) {
-  try {
-    gridloomd::apply(access, piece_, site_, holdings_);
-  } catch (const Error& error) {
-    report_.failure = error.failure;
-  }
+  site_.transport.input_output(access.direction == Direction::scatter ? "load" : "save", [&] {
+    try {
+      return gridloomd::apply(access, piece_, site_, holdings_);
+    } catch (const Error& error) {
+      report_.failure = error.failure;
+      return Int{0};
+    }
+  });
   report_.progress.work += overhead_;
   if (++piece_ < pieces_of(access, holdings_.shard(access.view.buffer))) {
     --next_;

@@ -12,6 +12,7 @@ namespace gridloomd {
 struct LoadedModule {
   std::unique_ptr<Module> module;
   Form form;
+  std::string title;
 };
 
 class Holdings {

@@ -11,6 +11,7 @@ void apply(const Stream& stream, Site& site, Holdings& holdings, std::span<char>
 // A slice may end between pieces, of which all workers count as many.
 Int pieces_of(const FileAccess& access, const Shard& shard);
 // Needs no other worker. Throws if this one cannot do its part.
-void apply(const FileAccess& access, Int piece, Site& site, Holdings& holdings);
+// Returns the bytes that it has moved.
+Int apply(const FileAccess& access, Int piece, Site& site, Holdings& holdings);
 
 }  // namespace gridloomd

@@ -3,7 +3,7 @@
 
 #include "server/plan/need.h"
 #include "server/store/shard.h"
-#include "server/transport/transport.h"
+#include "server/worker/timekeeper.h"
 
 namespace gridloomd {
 
@@ -11,7 +11,7 @@ namespace gridloomd {
 struct Site {
   Device& device;
   Pool& pool;
-  Transport& transport;
+  Timekeeper& transport;
   int worker, workers;
   unsigned* arrivals = nullptr;  // for abi::Header
   Int bytes_sent = 0, passes = 0;

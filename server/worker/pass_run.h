@@ -19,6 +19,8 @@ class PassRun {
   void run_piece(Int piece, abi::Fault* fault, abi::Word tag);
   void end();
 
+  const char* title() const { return loaded_.title.c_str(); }
+
  private:
   bool is_swept(int index) const { return pass_.sweeps(form_, index); }
   void post(std::vector<Box> boxes);

@@ -21,7 +21,8 @@ Report checksum(const Checksum& part, int worker) {
 Worker::Worker(Parts parts)
     : parts_(std::move(parts)),
       pool_(*parts_.device, parts_.budget),
-      site_{*parts_.device, pool_, *parts_.transport, parts_.worker, parts_.workers},
+      timekeeper_(*parts_.device, *parts_.transport, parts_.worker, parts_.workers),
+      site_{*parts_.device, pool_, timekeeper_, parts_.worker, parts_.workers},
       fault_(allocate(*parts_.device, Memory::host, sizeof(abi::Fault))),
       arrivals_(allocate(*parts_.device, Memory::device, sizeof(unsigned))) {
   invariant(fault_ && arrivals_, "there is no memory left");
@@ -66,7 +67,7 @@ Report Worker::load(const LoadModule& command) {
                                    command.form);
     if (command.form.routine == RoutineKind::matmul) parts_.device->matmul();
     tenants_.try_emplace(command.session, site_).first->second.holdings.modules[command.module] = {
-        std::move(module), command.form};
+        std::move(module), command.form, command.unit.title};
     return {};
   } catch (const Error& error) {
     return {.failure = error.failure};
@@ -78,7 +79,9 @@ Report Worker::run(const RunSlice& slice, std::span<char> host) {
   if (slice.plan)
     tenant.execution.emplace(*slice.plan, site_, tenant.holdings,
                              *reinterpret_cast<abi::Fault*>(fault_.get()));
+  timekeeper_.traces = slice.traces;
   Report report = tenant.execution.value().run(slice, host);
+  report.effort = timekeeper_.take_effort();
   if (report.progress.finished) tenant.execution.reset();
   std::fflush(stdout);  // what kernels have printed
   return report;

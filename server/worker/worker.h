@@ -37,6 +37,7 @@ class Worker {
 
   Parts parts_;
   Pool pool_;
+  Timekeeper timekeeper_;
   Site site_;
   Allocation fault_, arrivals_;
   std::map<SessionId, Tenant> tenants_;

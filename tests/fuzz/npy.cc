@@ -9,7 +9,7 @@ using namespace gridloomd;
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   try {
-    const NpyHeader header = read_npy_header(input_file(bytes, size));
+    const StoredArray header = read_npy_header(input_file(bytes, size));
     if (header.data_offset + product(header.shape) * header.type.size > Int(size)) std::abort();
   } catch (const Error&) {
     return 0;

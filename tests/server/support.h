@@ -23,7 +23,7 @@ struct Rehearsal {
   explicit Rehearsal(const Target& target,
                      std::unique_ptr<Toolchain> toolchain = make_host_toolchain("g++"))
       : compiler(std::move(toolchain), cache.path),
-        advice(compiler, target.device),
+        advice([this](const Unit& unit) { return compiler.build(unit); }, target.device),
         planner(target, advice) {}
 
   Array zeros(const std::string& name, const std::string& type, const Dims& shape) {
@@ -43,7 +43,12 @@ struct Rehearsal {
     builder.launch("f", arguments, over, "");
   }
 
-  Plan plan() { return planner.plan(builder.take_steps()); }
+  Plan plan() {
+    Steps steps = builder.take_steps();
+    for (const Steps& earlier : builder.take_earlier())
+      steps.insert(steps.end(), earlier.begin(), earlier.end());
+    return planner.plan(steps);
+  }
 
   std::vector<Pass> passes() {
     std::vector<Pass> found;

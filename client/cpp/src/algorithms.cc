@@ -47,6 +47,15 @@ Array reduction(const char* function, const Array& x, const ReduceOptions& optio
                     .keepdims = options.keepdims});
 }
 
+Array created(const char* function, const std::vector<Number>& args, const Shape& shape,
+              const CreationOptions& options) {
+  return result_of({.function = function,
+                    .args = {args.begin(), args.end()},
+                    .dtype = options.dtype,
+                    .shape = shape,
+                    .placement = options.placement});
+}
+
 Array edges_for(const Array& x, const HistogramOptions& options) {
   if (const auto* edges = std::get_if<Array>(&options.bins)) return *edges;
   const std::int64_t bins = std::get<std::int64_t>(options.bins);
@@ -70,23 +79,32 @@ std::int64_t length_for(const Array& x, const BincountOptions& options) {
 
 }  // namespace
 
-Array arange(const Number& stop, const ArangeOptions& options) {
+Array arange(const Number& stop, const CreationOptions& options) {
   return arange(0, stop, 1, options);
 }
 
 Array arange(const Number& start, const Number& stop, const Number& step,
-             const ArangeOptions& options) {
+             const CreationOptions& options) {
   const auto is_real = [](const Number& x) { return std::holds_alternative<double>(x.value); };
   const bool real = is_real(start) || is_real(stop) || is_real(step);
   const long double from = real_value(start), to = real_value(stop), by = real_value(step);
   const char* natural = real ? "float64" : "int64";
   // With NumPy's rounding for reals, and none for integers.
   const auto count = real ? steps_between<double>(from, to, by) : steps_between(from, to, by);
-  return result_of({.function = "iota",
-                    .args = {start, step},
-                    .dtype = options.dtype.empty() ? natural : options.dtype,
-                    .shape = {count},
-                    .placement = options.placement});
+  return created("iota", {start, step}, {count},
+                 {options.dtype.empty() ? natural : options.dtype, options.placement});
+}
+
+Array uniform(std::uint64_t seed, const Shape& shape, const CreationOptions& options) {
+  return created("uniform", {seed}, shape, options);
+}
+Array normal(std::uint64_t seed, const Shape& shape, const CreationOptions& options) {
+  return created("normal", {seed}, shape, options);
+}
+
+Array integers(std::uint64_t seed, const Number& least, const Number& greatest, const Shape& shape,
+               const CreationOptions& options) {
+  return created("integers", {seed, least, greatest}, shape, options);
 }
 
 void fill(const Array& x, const Number& value) { detail::run_in_place({"fill", {x, value}}); }
@@ -173,6 +191,28 @@ Array bincount(const Array& x, const BincountOptions& options) {
 
 Array take(const Array& x, const Array& indices, const TakeOptions& options) {
   return result_of({.function = "take", .args = {x, indices}, .axis = options.axis});
+}
+
+void put(const Array& x, const Array& indices, const Argument::Value& values,
+         const TakeOptions& options) {
+  detail::run_in_place({.function = "put", .args = {x, values, indices}, .axis = options.axis});
+}
+
+Array flatnonzero(const Array& x) {
+  const Array flags = astype<bool>(x);
+  return result_of(
+      {.function = "nonzero", .args = {flags}, .shape = {count_if(flags).item<std::int64_t>()}});
+}
+
+Array lower_bound(const Array& sorted, const Array& values) {
+  return result_of({"lower_bound", {sorted, values}});
+}
+Array upper_bound(const Array& sorted, const Array& values) {
+  return result_of({"upper_bound", {sorted, values}});
+}
+
+Array broadcast_to(const Array& x, const Shape& shape) {
+  return result_of({.function = "broadcast_to", .args = {x}, .shape = shape});
 }
 
 Array reshape(const Array& x, const Shape& shape) {

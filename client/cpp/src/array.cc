@@ -52,8 +52,11 @@ Array make_view(const Handle& of, v1::Step step) {
   return described(handle, of.session->check(std::move(step), question));
 }
 
-void name_file(v1::File& file, const Handle& array, const std::filesystem::path& path) {
-  if (path.empty()) throw FileError("the path is empty: name an .npy file");
+void name_file(v1::File& file, const Handle& array, const std::filesystem::path& path,
+               const std::string& dataset) {
+  if (path.empty()) throw FileError("the path is empty: name an .npy or HDF5 file");
+  detail::require_utf8(dataset, "the dataset's name");
+  file.set_dataset(dataset);
   file.set_array(array.name);
   file.set_path(std::filesystem::absolute(path));
   detail::require_utf8(file.path(), "the path " + file.path());
@@ -105,8 +108,8 @@ Array Array::transpose(const std::vector<std::int64_t>& axes) const {
   return make_view(handle(), std::move(step));
 }
 
-void Array::read_bytes(const std::string& wanted, std::size_t count,
-                       std::span<std::byte> bytes) const {
+std::future<void> Array::read_bytes(const std::string& wanted, std::size_t count,
+                                    std::span<std::byte> bytes, bool later) const {
   // A record's type may go on with its fields, which C++ cannot list.
   if (dtype().substr(0, dtype().find('(')) != wanted) {
     throw TypeError(
@@ -115,12 +118,14 @@ void Array::read_bytes(const std::string& wanted, std::size_t count,
   require_count(shape(), count);
   v1::Step step;
   step.set_read(handle().name);
-  handle().session->ask(std::move(step), [&](const std::string& piece) {
+  const auto take = [bytes](const std::string& piece) mutable {
     if (piece.size() > bytes.size()) throw Error("the service sent more than the array holds");
     if (!piece.empty()) std::memcpy(bytes.data(), piece.data(), piece.size());
     bytes = bytes.subspan(piece.size());
-  });
-  if (!bytes.empty()) throw Error("the service sent less than the array holds");
+  };
+  if (later) return handle().session->ask_later(std::move(step), take);
+  handle().session->ask(std::move(step), take);
+  return {};
 }
 
 Array detail::upload(const std::string& dtype, const Shape& shape, std::size_t element_size,
@@ -143,17 +148,21 @@ Array zeros_like(const Array& x, const std::string& dtype) {
                 &x.handle());
 }
 
-Array load(const std::filesystem::path& path, const Placement& placement) {
+Array load(const std::filesystem::path& path, const LoadOptions& options) {
   const auto handle = std::make_shared<Handle>(*Session::current());
   v1::Step step;
-  name_file(*step.mutable_load(), *handle, path);
-  detail::encode(placement, *step.mutable_load()->mutable_placement());
+  name_file(*step.mutable_load(), *handle, path, options.dataset);
+  for (const Subscript& each : options.index)
+    detail::encode(each, *step.mutable_load()->add_index());
+  detail::encode(options.placement, *step.mutable_load()->mutable_placement());
   return described(handle, handle->session->ask(std::move(step)));
 }
 
-void save(const std::filesystem::path& path, const Array& x) {
+void save(const std::filesystem::path& path, const Array& x, const SaveOptions& options) {
   v1::Step step;
-  name_file(*step.mutable_save(), x.handle(), path);
+  name_file(*step.mutable_save(), x.handle(), path, options.dataset);
+  step.mutable_save()->mutable_chunks()->Add(options.chunks.begin(), options.chunks.end());
+  step.mutable_save()->set_compression(options.compression);
   x.handle().session->ask(std::move(step));
 }
 

@@ -23,6 +23,7 @@ v1::Step options_of(const Call& call) {
   wire.set_keepdims(call.keepdims);
   wire.set_exclusive(call.exclusive);
   wire.set_descending(call.descending);
+  wire.set_in_place(call.in_place);
   return step;
 }
 

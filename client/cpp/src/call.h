@@ -14,7 +14,7 @@ struct Call {
   std::string dtype;
   Shape shape;
   Placement placement;
-  bool keepdims = false, exclusive = false, descending = false;
+  bool keepdims = false, exclusive = false, descending = false, in_place = false;
   // An array whose connection it goes to, for a call whose arguments may all be numbers.
   const Array* beside = nullptr;
 };

@@ -5,6 +5,7 @@
 
 #include "daemon.h"
 #include "session.h"
+#include "text.h"
 
 namespace gridloom {
 namespace {
@@ -88,6 +89,27 @@ Connection connect(const std::filesystem::path& connection_file) {
 void sync() { Session::current()->sync(); }
 void cancel() { Session::current()->cancel(); }
 Status status() { return status_of(*Session::current()); }
+
+std::future<void> done() {
+  v1::Step step;
+  step.mutable_sync();
+  return Session::current()->ask_later(std::move(step));
+}
+
+Costs costs() {
+  v1::Step step;
+  step.mutable_costs();
+  const v1::Costs wire = Session::current()->reply_to(std::move(step)).costs();
+  return {wire.compiling(),    wire.kernels(),         wire.exchange(),
+          wire.input_output(), wire.bytes_exchanged(), wire.bytes_in_and_out()};
+}
+
+void trace(const std::filesystem::path& path) {
+  v1::Step step;
+  step.set_trace(path.empty() ? path : absolute(path));
+  detail::require_utf8(step.trace(), "the trace's path");
+  Session::current()->ask(std::move(step));
+}
 
 void tune(const Tuning& tuning) {
   v1::Step step;

@@ -39,7 +39,9 @@ void unpublish(const std::string& name) {
 }
 
 std::vector<Published> published() {
-  const v1::Catalogue catalogue = Session::current()->catalogue();
+  v1::Step step;
+  step.mutable_list();
+  const v1::Catalogue catalogue = Session::current()->reply_to(std::move(step)).catalogue();
   std::vector<Published> found;
   for (const auto& entry : catalogue.arrays()) {
     found.push_back(

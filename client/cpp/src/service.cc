@@ -159,10 +159,14 @@ class Service::SessionCall final : public Stream {
       : channel_(channel), context_(channel.connection), call_(channel.stub.Session(&context_)) {}
 
   void write(const v1::Request& request) override {
-    if (end_ || !call_->Write(request)) fail();
+    if (has_ended_ || !call_->Write(request)) {
+      const std::lock_guard lock(reading_);
+      fail();
+    }
   }
 
   void read(v1::Reply& reply) override {
+    const std::lock_guard lock(reading_);
     if (end_ || !call_->Read(&reply)) fail();
     if (note_loss(reply)) fail();
   }
@@ -176,6 +180,7 @@ class Service::SessionCall final : public Stream {
   }
 
   [[noreturn]] void fail() {
+    has_ended_ = true;
     if (!end_) {
       // Finish blocks while replies are unread.
       for (v1::Reply unread; call_->Read(&unread);) note_loss(unread);
@@ -188,6 +193,8 @@ class Service::SessionCall final : public Stream {
   Channel& channel_;
   Context context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::Request, v1::Reply>> call_;
+  std::atomic<bool> has_ended_ = false;
+  std::mutex reading_;  // guards the next two as well
   std::optional<grpc::Status> end_;
   std::optional<v1::Error> loss_;
 };

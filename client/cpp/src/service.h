@@ -20,7 +20,8 @@ std::filesystem::path default_connection_file();
 // Throws the exception that stands for this error.
 [[noreturn]] void throw_error(const v1::Error& error);
 
-// A Session call. Once it has ended, every write and read throws why.
+// A Session call. Once it has ended, every write and read throws why. One thread may read while
+// another writes.
 class Stream {
  public:
   virtual ~Stream() = default;

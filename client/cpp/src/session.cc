@@ -144,21 +144,44 @@ void Session::post_data(std::string_view bytes, std::size_t element_size) {
   post(std::move(step));
 }
 
-v1::ArrayInfo Session::ask(v1::Step step, const std::function<void(const std::string&)>& on_data) {
-  const auto lock = turn();
+std::uint64_t Session::send_with_ticket(v1::Step step) {
   append(std::move(step));
-  const std::uint64_t ticket = steps_;
-  pending_.set_ticket(ticket);
+  pending_.set_ticket(steps_);
   flush();
+  return steps_;
+}
+
+v1::ArrayInfo Session::await(std::uint64_t ticket, v1::Reply& reply, const OnData& on_data) {
   v1::ArrayInfo array;
   while (true) {
-    stream_->read(reply_);
-    if (reply_.ticket() != ticket) continue;
-    if (reply_.has_error()) throw_error(reply_.error());
-    if (reply_.has_array()) array = reply_.array();
-    if (on_data) on_data(reply_.data());
-    if (!reply_.more()) return array;
+    stream_->read(reply);
+    if (reply.ticket() != ticket) continue;
+    if (reply.has_error()) throw_error(reply.error());
+    if (reply.has_array()) array = reply.array();
+    if (on_data) on_data(reply.data());
+    if (!reply.more()) return array;
   }
+}
+
+v1::ArrayInfo Session::ask(v1::Step step, const OnData& on_data) {
+  const auto lock = turn();
+  const std::uint64_t ticket = send_with_ticket(std::move(step));
+  if (last_answered_.valid()) std::exchange(last_answered_, {}).wait();
+  return await(ticket, reply_, on_data);
+}
+
+std::future<void> Session::ask_later(v1::Step step, OnData on_data) {
+  const auto lock = turn();
+  const std::uint64_t ticket = send_with_ticket(std::move(step));
+  std::promise<void> answered;  // its end makes its future ready
+  std::future<void> earlier = std::exchange(last_answered_, answered.get_future());
+  const auto wait = [self = shared_from_this(), ticket, on_data = std::move(on_data)](
+                        std::future<void> before, std::promise<void>) {
+    if (before.valid()) before.wait();
+    v1::Reply reply;
+    self->await(ticket, reply, on_data);
+  };
+  return std::async(std::launch::async, wait, std::move(earlier), std::move(answered));
 }
 
 v1::ArrayInfo Session::check(v1::Step step, const Question& question) {
@@ -202,12 +225,10 @@ void Session::release(const Handle& array) noexcept {
   user->freed.push_back(array.name);
 }
 
-v1::Catalogue Session::catalogue() {
+v1::Reply Session::reply_to(v1::Step step) {
   const auto lock = turn();
-  v1::Step step;
-  step.mutable_list();
   ask(std::move(step));
-  return reply_.catalogue();
+  return reply_;
 }
 
 std::vector<Shard> Session::locate(const Handle& array) {

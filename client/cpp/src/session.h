@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <unordered_map>
@@ -51,13 +52,17 @@ class Session : public std::enable_shared_from_this<Session> {
   // Queues an upload's elements, as `data` steps.
   void post_data(std::string_view bytes, std::size_t element_size);
   // Waits for the reply to a step, and throws its error. Each piece of a reply goes to `on_data`.
-  v1::ArrayInfo ask(v1::Step step, const std::function<void(const std::string&)>& on_data = {});
+  using OnData = std::function<void(const std::string&)>;
+  v1::ArrayInfo ask(v1::Step step, const OnData& on_data = {});
+  // Likewise, but another thread waits, and takes no turn.
+  std::future<void> ask_later(v1::Step step, OnData on_data = {});
+  v1::Reply reply_to(v1::Step step);
   // Asks, unless the service has already accepted a step that put the same question.
   v1::ArrayInfo check(v1::Step step, const Question& question);
 
   void sync();
   void release(const Handle& array) noexcept;
-  v1::Catalogue catalogue();
+
   std::vector<Shard> locate(const Handle& array);
   // This session's id for a kernel or a function. If `identity` is new, sends the step that
   // `define` gives for a new id.
@@ -72,6 +77,8 @@ class Session : public std::enable_shared_from_this<Session> {
  private:
   void append(v1::Step step);
   void flush();
+  std::uint64_t send_with_ticket(v1::Step step);
+  v1::ArrayInfo await(std::uint64_t ticket, v1::Reply& reply, const OnData& on_data);
   void flush_when_idle(const std::stop_token& stop);
   void free(const std::string& name) noexcept;
 
@@ -84,6 +91,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   std::recursive_mutex mutex_;
   v1::Request pending_;
+  std::future<void> last_answered_;  // replies are read in order, so each reader waits for this
   std::size_t pending_bytes_ = 0;
   v1::Reply reply_;  // the latest, kept so that each piece of a download reuses its memory
   std::unordered_map<std::string, v1::ArrayInfo> verdicts_;

@@ -1,153 +1,61 @@
-"""Runs plain C++ functions over arrays that span a cluster's GPUs, or a laptop's CPU."""
+"""Runs plain C++ functions over arrays that span a cluster's GPUs, or a laptop's CPU.
 
-from numpy import bool_ as bool
-from numpy import (
-    complex64,
-    complex128,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
+It is also a namespace of the Python array API standard.
+"""
 
-from ._algorithms import (
-    argmax,
-    argmin,
-    argsort,
-    bincount,
-    combine,
-    count_if,
-    cumsum,
-    histogram,
-    matmul,
-    max,
-    max_element,
-    min,
-    min_element,
-    prod,
-    reduce,
-    scan,
-    sort,
-    sum,
-    take,
-    transform,
+# ruff: noqa: F403
+from . import (
+    _calls as _calls,
+    _creation as _creation,
+    _display as _display,
+    _indexing as _indexing,
+    _types as _types,
+    random as random,
 )
-from ._array import Array
-from ._calls import Function
-from ._connection import Connection
+from ._algorithms import *
+from ._array import Array as Array
+from ._calls import Function as Function
+from ._connection import Connection as Connection
+from ._creation import *
+from ._elementwise import *
 from ._errors import (
-    ArgumentTypeError,
-    Cancelled,
-    CompileError,
-    Error,
-    FileError,
-    IndexingError,
-    InvalidRequest,
-    KernelError,
-    OutOfMemory,
-    ServiceLost,
-    ShapeError,
+    ArgumentTypeError as ArgumentTypeError,
+    AxisError as AxisError,
+    Cancelled as Cancelled,
+    CompileError as CompileError,
+    Error as Error,
+    FileError as FileError,
+    IndexingError as IndexingError,
+    InvalidRequest as InvalidRequest,
+    KernelError as KernelError,
+    OutOfMemory as OutOfMemory,
+    ServiceLost as ServiceLost,
+    ShapeError as ShapeError,
 )
-from ._footprints import follow, footprint
-from ._functions import (
-    arange,
-    asarray,
-    astype,
-    full,
-    load,
-    permute_dims,
-    redistribute,
-    reshape,
-    save,
-    transpose,
-    zeros,
-    zeros_like,
+from ._files import *
+from ._footprints import follow as follow, footprint as footprint
+from ._kernel import Kernel as Kernel, padded as padded
+from ._loops import step as step
+from ._manipulation import *
+from ._published import (
+    attach as attach,
+    publish as publish,
+    published as published,
+    unpublish as unpublish,
 )
-from ._kernel import Kernel, padded
-from ._loops import repeat, step
-from ._published import attach, publish, published, unpublish
-from ._service import cancel, connect, local, status, sync, tune
+from ._selection import *
+from ._service import (
+    cancel as cancel,
+    connect as connect,
+    costs as costs,
+    local as local,
+    status as status,
+    sync as sync,
+    tune as tune,
+)
+from ._statistics import *
+from ._types import *
 
-__all__ = [
-    "ArgumentTypeError",
-    "Array",
-    "Cancelled",
-    "CompileError",
-    "Connection",
-    "Error",
-    "FileError",
-    "Function",
-    "IndexingError",
-    "InvalidRequest",
-    "Kernel",
-    "KernelError",
-    "OutOfMemory",
-    "ServiceLost",
-    "ShapeError",
-    "arange",
-    "argmax",
-    "argmin",
-    "argsort",
-    "asarray",
-    "astype",
-    "attach",
-    "bincount",
-    "bool",
-    "cancel",
-    "combine",
-    "complex64",
-    "complex128",
-    "connect",
-    "count_if",
-    "cumsum",
-    "float32",
-    "float64",
-    "follow",
-    "footprint",
-    "full",
-    "histogram",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "load",
-    "local",
-    "matmul",
-    "max",
-    "max_element",
-    "min",
-    "min_element",
-    "padded",
-    "permute_dims",
-    "prod",
-    "publish",
-    "published",
-    "redistribute",
-    "reduce",
-    "repeat",
-    "reshape",
-    "save",
-    "scan",
-    "sort",
-    "status",
-    "step",
-    "sum",
-    "sync",
-    "take",
-    "transform",
-    "transpose",
-    "tune",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "unpublish",
-    "zeros",
-    "zeros_like",
-]
+__version__ = "0.1.0"
+__array_api_version__ = "2025.12"
+__array_namespace_info__ = _types.Inspection

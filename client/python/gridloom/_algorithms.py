@@ -13,8 +13,32 @@ from numpy.typing import DTypeLike
 from . import _values
 from ._array import Array, checked
 from ._calls import Axes, Function, call
+from ._creation import beside
 from ._errors import InvalidRequest
-from ._functions import beside
+
+__all__ = [
+    "argmax",
+    "argmin",
+    "argsort",
+    "bincount",
+    "combine",
+    "count_if",
+    "cumsum",
+    "histogram",
+    "matmul",
+    "max",
+    "max_element",
+    "min",
+    "min_element",
+    "prod",
+    "reduce",
+    "scan",
+    "searchsorted",
+    "sort",
+    "sum",
+    "take",
+    "transform",
+]
 
 Operator = Function | str
 
@@ -157,6 +181,15 @@ def bincount(
 
 def take(x: Array, indices: Any, /, axis: int | None = None) -> Array:
     return call("take", checked(x), beside(x, indices), axis=axis)
+
+
+def searchsorted(
+    x1: Array, x2: Any, /, side: str = "left", *, sorter: Array | None = None
+) -> Array:
+    if side not in ("left", "right"):
+        raise InvalidRequest(f"side is left or right, not {side!r}")
+    ordered = checked(x1) if sorter is None else take(x1, sorter)
+    return call("lower_bound" if side == "left" else "upper_bound", ordered, beside(x1, x2))
 
 
 def sort(

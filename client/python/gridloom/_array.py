@@ -4,16 +4,50 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+import gridloom as gl
+
 from . import _values
 from ._connection import Connection, as_dict, current
-from ._errors import ArgumentTypeError, InvalidRequest
+from ._errors import ArgumentTypeError, Error, InvalidRequest
+from ._memory import check_room
+from ._progress import Bar
 from .v1 import gridloom_pb2 as wire
+
+Operand: TypeAlias = "Array | complex | np.generic | NDArray[Any] | Sequence[Any]"
+_Method: TypeAlias = Callable[["Array", Operand], "Array"]
+_BASIC = (int, slice, type(None), type(...), np.integer)
+_LEAST_CHECKED_BYTES = 1 << 30
+
+
+def _operators(function: str) -> tuple[_Method, _Method, _Method]:
+    """The plain, the reflected and the in-place one."""
+
+    def plain(self: Array, other: Operand, /) -> Array:
+        return evaluate(function, self, other) if _is_operand(other) else NotImplemented
+
+    def reflected(self: Array, other: Operand, /) -> Array:
+        return evaluate(function, other, self) if _is_operand(other) else NotImplemented
+
+    def in_place(self: Array, other: Operand, /) -> Array:
+        gl._calls.run(function, *_operands((self, other)), in_place=True)
+        return self
+
+    return plain, reflected, in_place
+
+
+def _method(name: str) -> Callable[..., Array]:
+    def method(self: Array, *args: Any, **options: Any) -> Array:
+        # numpy.mean(x) and the like call this, with out=None and dtype=None.
+        given = {key: value for key, value in options.items() if value is not None or key == "axis"}
+        return checked(getattr(gl, name)(self, *args, **given))
+
+    return method
 
 
 class Array:
@@ -32,6 +66,62 @@ class Array:
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    __array_priority__ = 100  # so that NumPy's operators leave the work to these
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
+    __lt__ = _operators("less")[0]
+    __le__ = _operators("less_equal")[0]
+    __gt__ = _operators("greater")[0]
+    __ge__ = _operators("greater_equal")[0]
+    __eq__ = _operators("equal")[0]  # type: ignore[assignment]
+    __ne__ = _operators("not_equal")[0]  # type: ignore[assignment]
+
+    all = _method("all")
+    any = _method("any")
+    argmax = _method("argmax")
+    argmin = _method("argmin")
+    argsort = _method("argsort")
+    astype = _method("astype")
+    clip = _method("clip")
+    conj = _method("conj")
+    cumsum = _method("cumsum")
+    max = _method("max")
+    mean = _method("mean")
+    min = _method("min")
+    prod = _method("prod")
+    ravel = _method("ravel")
+    round = _method("round")
+    squeeze = _method("squeeze")
+    std = _method("std")
+    sum = _method("sum")
+    take = _method("take")
+    var = _method("var")
+    real = property(_method("real"))
+    imag = property(_method("imag"))
+    mT = property(_method("matrix_transpose"))
+
+    def __neg__(self) -> Array:
+        return evaluate("negative", self)
+
+    def __pos__(self) -> Array:
+        return evaluate("positive", self)
+
+    def __abs__(self) -> Array:
+        return evaluate("abs", self)
+
+    def __invert__(self) -> Array:
+        return evaluate("bitwise_invert", self)
 
     def __init__(self, connection: Connection, base: Array | None = None) -> None:
         self._connection = connection
@@ -63,7 +153,60 @@ class Array:
         return self.copy()
 
     def __repr__(self) -> str:
-        return f"gridloom.Array(shape={self.shape}, dtype={self.dtype})"
+        try:
+            values = gl._display.text_of(self)
+        except Error as error:
+            values = f"<{error}>"
+        shape = (
+            f", shape={self.shape}" if "..." in values or self.size == 0 or values[0] == "<" else ""
+        )
+        return f"Array({values}{shape}, dtype={self.dtype})"
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec or not self.shape else repr(self)
+
+    def _repr_html_(self) -> str:
+        return gl._display.html_of(self)
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        if api_version is not None and not "2021.12" <= api_version <= gl.__array_api_version__:
+            raise InvalidRequest(f"the array API's version {api_version} is not supported")
+        return gl
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Of a copy in the client's memory."""
+        if copy is False:
+            raise BufferError("an array on the service cannot be shared without a copy")
+        return np.asarray(self).__dlpack__(
+            stream=stream, max_version=max_version, dl_device=dl_device
+        )
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return np.empty(0).__dlpack_device__()
+
+    @property
+    def device(self) -> Connection:
+        return self._connection
+
+    def to_device(self, device: Connection, /, *, stream: None = None) -> Array:
+        return gl.asarray(self, device=device)
+
+    def reshape(self, *shape: Any) -> Array:
+        return gl.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def tolist(self) -> Any:
+        return np.asarray(self).tolist()
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
 
     @property
     def ndim(self) -> int:
@@ -82,16 +225,19 @@ class Array:
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, index: Any) -> Array:
+        parts = index if isinstance(index, tuple) else (index,)
+        if not _is_basic(parts):
+            return gl._indexing.chosen(self, parts)
         view = wire.View()
-        for subscript in index if isinstance(index, tuple) else (index,):
-            _values.set_subscript(view.index.add(), subscript)
+        _values.set_index(view.index, parts)
         return self._view(view)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        target = self[index]
-        step = wire.Step(call=wire.Call(function="fill"))
-        likeness = set_arguments(self._connection, step.call.args, (target, value))
-        self._connection.submit(step, ("fill", likeness))
+        parts = index if isinstance(index, tuple) else (index,)
+        if not _is_basic(parts):
+            gl._indexing.assign_chosen(self, parts, value)
+            return
+        assign(self if index is ... else self[index], value)
 
     def transpose(self, *axes: int | Sequence[int]) -> Array:
         """A view with its axes in this order, or reversed."""
@@ -126,6 +272,8 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise InvalidRequest("an array on the service cannot be fetched without a copy")
+        if self.nbytes >= _LEAST_CHECKED_BYTES:
+            check_room(self.nbytes)
         result = np.empty(self.shape, self.dtype)
         rest = result.reshape(-1).view(np.uint8).data
 
@@ -133,8 +281,10 @@ class Array:
             nonlocal rest
             rest[: len(data)] = data
             rest = rest[len(data) :]
+            bar.show(bar.done + len(data), result.nbytes)
 
-        self._connection.ask(wire.Step(read=self._name), take)
+        with Bar("download", "B") as bar:
+            self._connection.ask(wire.Step(read=self._name), take)
         return result if dtype is None else result.astype(dtype, copy=False)
 
     def item(self) -> Any:
@@ -143,10 +293,15 @@ class Array:
             raise ArgumentTypeError(f"an array of shape {self.shape} is not one value")
         return self.__array__().item()
 
-    def __matmul__(self, other: Array) -> Array:
-        from ._algorithms import matmul
+    def __matmul__(self, other: Operand, /) -> Array:
+        return gl.matmul(self, gl._creation.beside(self, other))
 
-        return matmul(self, other)
+    def __rmatmul__(self, other: Operand, /) -> Array:
+        return gl.matmul(gl._creation.beside(self, other), self)
+
+    def __imatmul__(self, other: Operand, /) -> Array:
+        assign(self, self @ other)
+        return self
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -156,7 +311,7 @@ class Array:
 
     def __index__(self) -> int:
         if self.shape or self.dtype.kind not in "iu":
-            raise ArgumentTypeError(f"{self!r} is not one integer")
+            raise ArgumentTypeError(f"{self.dtype} of shape {self.shape} is not one integer")
         return operator.index(self.item())
 
     def __float__(self) -> float:
@@ -164,6 +319,45 @@ class Array:
 
     def __complex__(self) -> complex:
         return complex(self.item())
+
+
+def evaluate(function: str, *operands: Operand) -> Array:
+    """An element-wise function."""
+    return gl._calls.call(function, *_operands(operands))
+
+
+def assign(target: Array, value: Any) -> None:
+    if _is_sequence(value) and not (target.dtype.kind == "V" and _values.is_record(value)):
+        value = gl._creation.beside(target, np.asarray(value, target.dtype))
+    gl._calls.run("fill", target, value)
+
+
+def _is_basic(index: tuple[Any, ...]) -> bool:
+    return all(isinstance(part, _BASIC) and not isinstance(part, bool) for part in index)
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or (
+        isinstance(value, np.ndarray) and value.ndim > 0
+    )
+
+
+def _is_operand(value: Any) -> bool:
+    return isinstance(
+        value, Array | int | float | complex | np.number | np.bool | np.ndarray | list | tuple
+    )
+
+
+def _operands(values: Sequence[Any]) -> list[Any]:
+    """What is neither an array on the service nor a number is uploaded."""
+    if any(value is None for value in values):
+        raise ArgumentTypeError("an operand is an array or a number, not None")
+    return [
+        gl._creation.uploaded(connection_of(values), np.asarray(value))
+        if _is_sequence(value)
+        else value
+        for value in values
+    ]
 
 
 class Padded:
@@ -193,6 +387,8 @@ def connection_of(args: Sequence[Any]) -> Connection:
     for argument in args:
         if isinstance(argument, Array):
             return argument._connection
+        if isinstance(argument, Connection):
+            return argument
     return current()
 
 
@@ -232,7 +428,9 @@ def set_arguments(connection: Connection, targets: Any, values: Sequence[Any]) -
             )
         else:
             number = value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
-            likeness.append(_values.set_number(target.number, number))
+            likeness.append((type(number), _values.set_number(target.number, number)))
+            if isinstance(number, np.generic) and number.dtype != np.float16:
+                target.number.dtype = number.dtype.name
     roots = [array._root for array in arrays]
     if len(set(roots)) < len(roots):  # so some may overlap
         likeness.extend((roots.index(array._root), array._path) for array in arrays)

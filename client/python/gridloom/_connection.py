@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 from ._errors import Error, InvalidRequest
+from ._progress import Bar
 from ._stream import Stream
 from .v1 import gridloom_pb2 as wire
 
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from ._array import Array
 
 _MAX_VERDICTS = 1 << 14
-_open: list[Connection] = []
+opened: list[Connection] = []
 
 
 def current() -> Connection:
-    if not _open:
+    if not opened:
         raise InvalidRequest("there is no connection; call gridloom.local() or gridloom.connect()")
-    return _open[-1]
+    return opened[-1]
 
 
 class Connection:
@@ -40,7 +41,7 @@ class Connection:
         self.counters: list[Array] = []  # of the loops being recorded, outermost first
         self.recorded: list[Hashable] = []  # the likeness of each of their steps
         self.kernels: dict[Hashable, str] = {}
-        _open.append(self)
+        opened.append(self)
         atexit.register(self.close)
 
     def sync(self) -> None:
@@ -56,9 +57,9 @@ class Connection:
 
     def close(self) -> None:
         """Drops unfinished work and all arrays, and ends a private service."""
-        if self not in _open:
+        if self not in opened:
             return
-        _open.remove(self)
+        opened.remove(self)
         atexit.unregister(self.close)
         self._stream.close()
         if self._on_close:
@@ -74,7 +75,7 @@ class Connection:
         traceback: TracebackType | None,
     ) -> None:
         try:
-            if kind is None and self in _open and not self._stream.loss_was_raised:
+            if kind is None and self in opened and not self._stream.loss_was_raised:
                 self.sync()
         finally:
             self.close()
@@ -92,9 +93,11 @@ class Connection:
 
     def ask(self, step: wire.Step, take: Callable[[bytes], None] | None = None) -> wire.Reply:
         """Waits for a step's last reply. `take` gets the data of each."""
-        with self.lock, self._interruptible():
+        with self.lock, self._interruptible(), Bar("loop", "step") as bar:
             for reply in self._stream.ask(step):
-                if take:
+                if reply.HasField("progress"):
+                    bar.show(reply.progress.step, reply.progress.count)
+                elif take:
                     take(reply.data)
         return reply
 
@@ -135,5 +138,5 @@ def as_dict(message: Any) -> dict[str, Any]:
         value = getattr(message, field.name)
         if field.message_type:
             value = [as_dict(item) for item in value]
-        result[field.name] = value if isinstance(value, str | int | list) else tuple(value)
+        result[field.name] = value if isinstance(value, str | int | float | list) else tuple(value)
     return result

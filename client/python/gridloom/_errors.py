@@ -25,6 +25,10 @@ class IndexingError(Error, IndexError):
     """A subscript outside an array."""
 
 
+class AxisError(ShapeError, IndexingError):
+    """An axis that the array does not have."""
+
+
 class CompileError(Error):
     """A kernel does not compile."""
 

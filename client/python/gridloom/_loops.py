@@ -18,12 +18,6 @@ from .v1 import gridloom_pb2 as wire
 def repeat(
     n: int, body: Callable[..., Any], *state: Array, until: Callable[..., Array] | None = None
 ) -> Any:
-    """Records `body(*state)` once, and has the server run it `n` times.
-
-    `body` updates arrays in place and returns None, or returns the new state. `until(*state)` gives
-    a 0-d bool array, which is tested before each step. Returns the final state: one array, a tuple
-    of several, or None.
-    """
     connection = checked(state[0])._connection if state else current()
     counter = Array(connection)._describe(np.dtype(np.int64), (), "step")
     variables = [Array(connection)._describe(checked(x).dtype, x.shape) for x in state]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ._array import Array, checked
 from ._connection import current
-from ._functions import loaded
+from ._creation import loaded
 from .v1 import gridloom_pb2 as wire
 
 

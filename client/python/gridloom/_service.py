@@ -13,7 +13,7 @@ from typing import Any
 
 from google.protobuf import json_format
 
-from ._connection import Connection, current
+from ._connection import Connection, as_dict, current
 from ._errors import ServiceLost
 from .v1 import gridloom_pb2 as wire
 
@@ -105,6 +105,13 @@ def tune(
 def status() -> dict[str, Any]:
     """The service's ranks, each with its host, pid, devices and memory."""
     return current().status()
+
+
+def costs() -> dict[str, float]:
+    """Waits for all queued work, and says where this connection's seconds and bytes have gone."""
+    spent = as_dict(current().ask(wire.Step(costs=wire.Empty())).costs)
+    del spent["queued"]
+    return spent
 
 
 def _default_state_dir() -> Path:

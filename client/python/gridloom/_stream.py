@@ -77,7 +77,9 @@ class Stream:
         if isinstance(step, memoryview):
             request = _data_prefix(step.nbytes) + step
         else:
-            request = wire.Request(steps=[step], ticket=ticket).SerializeToString()
+            request = wire.Request(
+                steps=[step], ticket=ticket, wants_progress=ticket > 0
+            ).SerializeToString()
         with self._room:
             while self._unsent_bytes > _MAX_UNSENT_BYTES and not self._lost:
                 self._room.wait()
@@ -88,12 +90,14 @@ class Stream:
         self._wake.put(None)
 
     def ask(self, step: wire.Step) -> Iterator[wire.Reply]:
-        """Yields the step's replies, and raises its error."""
+        """Yields the step's replies and loops' progress, and raises its error."""
         ticket = next(self._tickets)
         self.post(step, ticket)
         while True:
             reply = self._next_reply()
-            if reply.ticket != ticket:  # to a wait that was interrupted
+            if reply.HasField("progress"):
+                yield reply
+            if reply.ticket != ticket:  # progress, or for a wait that was interrupted
                 continue
             if reply.HasField("error"):
                 raise _errors.from_wire(reply.error)

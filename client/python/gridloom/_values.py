@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import ArgumentTypeError, IndexingError, ShapeError
+from ._errors import ArgumentTypeError, AxisError, IndexingError, ShapeError
 from .v1 import gridloom_pb2 as wire
 
 _FLOAT32_LIMIT = 2.0**128 - 2.0**103  # what rounds to infinity
@@ -55,6 +55,17 @@ def extents(shape: Any) -> tuple[int, ...]:
     return result
 
 
+def axes_of(ndim: int, axis: Any) -> tuple[int, ...]:
+    """None is all of them."""
+    given = tuple(range(ndim)) if axis is None else extents(axis)
+    if not all(-ndim <= each < ndim for each in given):
+        raise AxisError(f"axis {axis} is out of bounds for {ndim} axes")
+    axes = tuple(each % ndim for each in given)
+    if len(set(axes)) < len(axes):
+        raise ShapeError(f"the axes {axis} repeat one")
+    return axes
+
+
 def set_number(target: wire.Number, value: Any) -> Hashable:
     """Returns a class of numbers that all fit the same types."""
     if isinstance(value, np.generic):
@@ -70,7 +81,7 @@ def set_number(target: wire.Number, value: Any) -> Hashable:
         return complex, abs(value.real) < _FLOAT32_LIMIT, abs(value.imag) < _FLOAT32_LIMIT
     elif not isinstance(value, int):
         raise ArgumentTypeError(
-            f"a kernel takes gridloom arrays, numbers and records, not {type(value).__name__}"
+            f"this takes gridloom arrays, numbers and records, not {type(value).__name__}"
             + ("; upload it with gridloom.asarray" if isinstance(value, np.ndarray) else "")
         )
     elif -(2**63) <= value < 2**63:
@@ -122,7 +133,12 @@ def set_slice(target: wire.Slice, value: slice) -> None:
             setattr(target, field, _position(bound))
 
 
-def set_subscript(target: wire.Subscript, value: Any) -> None:
+def set_index(targets: Any, index: Any) -> None:
+    for subscript in index if isinstance(index, tuple) else (index,):
+        _set_subscript(targets.add(), subscript)
+
+
+def _set_subscript(target: wire.Subscript, value: Any) -> None:
     if isinstance(value, slice):
         set_slice(target.slice, value)
     elif value is None:

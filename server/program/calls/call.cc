@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "server/program/calls/maker.h"
+#include "server/program/expressions/operations.h"
 
 namespace gridloomd {
 namespace {
@@ -19,7 +20,15 @@ constexpr Function functions[] = {
     {"iota", 2, 2, "dtype shape placement", make_iota},
     {"transform", 1, abi::max_parameters - 1, "op", make_transform},
     {"combine", 1, max_arguments, "op", make_combination},
-    {"take", 2, 2, "axes", make_taken},
+    {"broadcast_to", 1, 1, "shape", nullptr},
+    {"uniform", 1, 1, "dtype shape placement", make_random},
+    {"normal", 1, 1, "dtype shape placement", make_random},
+    {"integers", 3, 3, "dtype shape placement", make_random},
+    {"take", 2, 1 + abi::max_axes, "axes", make_taken},
+    {"put", 3, 1 + abi::max_axes, "axes", nullptr},
+    {"nonzero", 1, 1, "shape", make_nonzero},
+    {"lower_bound", 2, 2, "", make_insertion_points},
+    {"upper_bound", 2, 2, "", make_insertion_points},
     {"reshape", 1, 1, "shape", make_reshaped},
     {"reduce", 1, 2, "op axes keepdims dtype", make_reduction},
     {"sum", 1, 2, "axes keepdims dtype", make_reduction, "plus"},
@@ -38,13 +47,16 @@ constexpr Function functions[] = {
     {"matmul", 2, 2, "", make_product},
 };
 
-const Function& function_for(const Call& call) {
+Function function_for(const Call& call) {
+  const Function elementwise{call.function, 0, max_arguments, "in_place"};
   const Function* found =
       std::find_if(std::begin(functions), std::end(functions),
                    [&](const Function& each) { return each.name == call.function; });
+  if (found == std::end(functions) && is_elementwise(call.function)) found = &elementwise;
   if (found == std::end(functions)) {
     std::vector<std::string_view> names;
     for (const Function& each : functions) names.push_back(each.name);
+    for (const std::string_view name : elementwise_functions()) names.push_back(name);
     refuse(ErrorKind::invalid, "'{:.40}' is no built-in; use one of {}", call.function,
            fmt::join(names, ", "));
   }
@@ -61,7 +73,8 @@ const Function& function_for(const Call& call) {
       {"placement", call.placement.axes || !call.placement.weights.empty()},
       {"keepdims", call.keepdims},
       {"exclusive", call.exclusive},
-      {"descending", call.descending}};
+      {"descending", call.descending},
+      {"in_place", call.in_place}};
   for (const auto& [option, is_given] : given) {
     if (is_given && found->options.find(option) == std::string_view::npos)
       refuse(ErrorKind::invalid, "{} takes no `{}`", found->name, option);
@@ -71,13 +84,33 @@ const Function& function_for(const Call& call) {
 
 }  // namespace
 
+void check_options(const Call& call) { function_for(call); }
+
+std::pair<Dims, const Array*> broadcast_of(const Call& call) {
+  Dims shape;
+  const Array* model = nullptr;
+  for (const Argument& argument : call.arguments) {
+    const auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    const std::optional<Dims> both = broadcast(shape, array->shape());
+    if (!both) {
+      refuse(ErrorKind::shape, "{} got the shapes {} and {}, which do not match", call.function,
+             to_string(shape), to_string(array->shape()));
+    }
+    if (model == nullptr || *both != shape) model = array;
+    shape = *both;
+  }
+  return {checked_shape(shape, 1), model};
+}
+
 std::optional<Array> append_call(const Call& given, Workshop& workshop, Steps& steps) {
-  const Function& function = function_for(given);
+  const Function function = function_for(given);
   Call call = given;
   if (!function.op.empty()) call.op = {std::string(function.op)};
   Maker maker(call, workshop);
   if (function.make == nullptr) {
-    steps.emplace_back(workshop.assign(maker.array(0), call.arguments[1]));
+    call.function == "put" ? put(maker) : maker.assign(maker.array(0), call.arguments[1]);
+    std::move(maker).append_to(steps, {});
     return std::nullopt;
   }
   const Array result = function.make(maker);

@@ -8,19 +8,7 @@ namespace {
 
 // For the broadcast of all the arguments that are arrays.
 Array reserve_result(Maker& maker, const ElementType& type) {
-  Dims shape;
-  const Array* model = nullptr;
-  for (const Argument& argument : maker.call.arguments) {
-    const auto* array = std::get_if<Array>(&argument);
-    if (array == nullptr) continue;
-    const std::optional<Dims> both = broadcast(shape, array->shape());
-    if (!both) {
-      refuse(ErrorKind::shape, "{} got the shapes {} and {}, which do not match",
-             maker.call.function, to_string(shape), to_string(array->shape()));
-    }
-    if (model == nullptr || *both != shape) model = array;
-    shape = *both;
-  }
+  const auto [shape, model] = broadcast_of(maker.call);
   return model ? maker.workshop.reserve_like(*model, type, shape)
                : maker.workshop.reserve(type, shape);
 }
@@ -45,7 +33,7 @@ Array make_copy(Maker& maker) {
   Array result =
       maker.make(is_placed ? maker.workshop.reserve(source.type, source.shape(), placement)
                            : maker.workshop.reserve_like(source, source.type, source.shape()));
-  maker.launch(fmt::format("assign<{}>", cpp_name(source.type)), {result, source});
+  maker.assign(result, source);
   return result;
 }
 
@@ -82,7 +70,7 @@ Array make_combination(Maker& maker) {
   const Array& first = maker.array(0);
   const std::string name = fmt::format("combine<{}, {}>", maker.element(first), maker.op());
   Array result = maker.make(reserve_result(maker, first.type));
-  if (!maker.has(1)) maker.launch(fmt::format("assign<{}>", cpp_name(first.type)), {result, first});
+  if (!maker.has(1)) maker.assign(result, first);
   for (std::size_t i = 1; maker.has(i); ++i)
     maker.launch(name, {i == 1 ? first : result, maker.call.arguments[i], result});
   return result;
@@ -109,38 +97,26 @@ Array make_reshaped(Maker& maker) {
   return reshaped(maker, shape.size() > 1 ? flattened(maker, array) : array, shape);
 }
 
-Array make_taken(Maker& maker) {
-  const std::optional<int> axis = maker.axis_of(maker.array(0));
-  const Array& indices = maker.numbers(1);
-  if (const char kind = traits(indices.type.scalar).kind; kind != 'i' && kind != 'u')
-    refuse(ErrorKind::type, "take needs integer indices, not {}", indices.type.name());
-  const Array source =
-      axis ? moved_axis(maker.array(0), *axis, 0) : flattened(maker, maker.array(0));
-
-  // The launch sees the indices' axes first.
-  const Dims from = source.shape(), taken = indices.shape();
-  std::vector<Int> extents(from.begin() + 1, from.end());
-  extents.insert(extents.begin() + axis.value_or(0), taken.begin(), taken.end());
-  Array result =
-      maker.make(maker.workshop.reserve(source.type, checked_shape(extents, source.type.size)));
-  Array target = result;
-  for (int i = 0; i < taken.size(); ++i) target = moved_axis(target, axis.value_or(0) + i, i);
-  std::vector<Subscript> widened(from.size(), NewAxis{});
-  widened[0] = Ellipsis{};
-
-  Argument array = source;
-  if (!source.layout.replicated) {
-    const Array listed = maker.make(
-        maker.workshop.reserve_like(indices, ElementType::of(abi::Scalar::int64), taken));
-    maker.launch(fmt::format("wrap_index<{}>", cpp_name(indices.type)),
-                 {indices, listed, Number{from[0]}});
-    array = WithFootprint{source, {}, listed.viewed(indexed(listed.view, widened))};
-  }
-  target.view = target.view.boxed();
-  maker.launch(fmt::format("take<{}, {}, {}, {}>", cpp_name(source.type), cpp_name(indices.type),
-                           target.shape().size(), from.size()),
-               {array, indices.viewed(indexed(indices.view, widened)), target});
-  return result;
+Array make_random(Maker& maker) {
+  const Call& call = maker.call;
+  const bool is_whole = call.function == "integers";
+  const ElementType type =
+      call.type.value_or(ElementType::of(is_whole ? abi::Scalar::int64 : abi::Scalar::float64));
+  if (type.is_record() || std::string_view(is_whole ? "biu" : "f").find(traits(type.scalar).kind) ==
+                              std::string_view::npos)
+    refuse(ErrorKind::type, "{} does not make {}", call.function, type.name());
+  const auto value = [&](int i) {
+    const auto* number = std::get_if<Number>(&call.arguments[i]);
+    if (number == nullptr) refuse(ErrorKind::type, "the bounds of integers are numbers");
+    return std::visit([](auto x) { return std::complex<long double>(x).real(); }, *number);
+  };
+  if (is_whole && value(1) > value(2))
+    refuse(ErrorKind::invalid, "there are no integers between these bounds");
+  std::vector<Argument> arguments{maker.make(
+      maker.workshop.reserve(type, checked_shape(call.shape, type.size), call.placement))};
+  arguments.insert(arguments.end(), call.arguments.begin(), call.arguments.end());
+  maker.launch(fmt::format("{}<{}>", call.function, cpp_name(type)), arguments);
+  return std::get<Array>(arguments[0]);
 }
 
 }  // namespace gridloomd

@@ -66,8 +66,19 @@ Array Maker::make(const Array& reserved, bool zeroed) {
 
 KernelPtr Maker::builtin(const std::string& name) const { return workshop.builtin(name, user()); }
 
-void Maker::launch(const std::string& name, const std::vector<Argument>& arguments) {
-  append_launch(check_launch(builtin(name), arguments, {}, workshop.target()), workshop, steps_);
+void Maker::launch(const std::string& name, const std::vector<Argument>& arguments,
+                   const Over& over) {
+  append_launch(check_launch(builtin(name), arguments, over, workshop.target()), workshop, steps_);
+}
+
+void Maker::assign(const Array& target, const Argument& value) {
+  steps_.emplace_back(workshop.assign(target, value));
+}
+
+Array Maker::within(const Call& inner) {
+  Array result = append_call(inner, workshop, steps_).value();
+  made_.push_back(result.buffer());
+  return result;
 }
 
 void Maker::run(const std::string& name, Routine routine, const std::vector<Part>& operands) {

@@ -37,7 +37,11 @@ class Maker {
   // Has the array made. It ends with the call, unless it is the result.
   Array make(const Array& reserved, bool zeroed = false);
   KernelPtr builtin(const std::string& name) const;
-  void launch(const std::string& name, const std::vector<Argument>& arguments);
+  void launch(const std::string& name, const std::vector<Argument>& arguments,
+              const Over& over = {});
+  void assign(const Array& target, const Argument& value);
+  // The result of another call, which ends with this one.
+  Array within(const Call& inner);
   void run(const std::string& name, Routine routine, const std::vector<Part>& operands);
   Array converted(const Array& array, const ElementType& type);
   // How the workers are to share the work on an array: as they hold it, unless that is lopsided.
@@ -60,9 +64,14 @@ Array make_copy(Maker& maker);
 Array make_iota(Maker& maker);
 Array make_transform(Maker& maker);
 Array make_combination(Maker& maker);
-Array make_taken(Maker& maker);
+Array make_random(Maker& maker);
 Array make_reshaped(Maker& maker);
 Array flattened(Maker& maker, const Array& array);
+// indexing.cc
+Array make_taken(Maker& maker);
+void put(Maker& maker);
+Array make_nonzero(Maker& maker);
+Array make_insertion_points(Maker& maker);
 // reductions.cc
 Array make_reduction(Maker& maker);
 Array make_count(Maker& maker);

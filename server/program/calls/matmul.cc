@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "server/program/calls/maker.h"
+#include "server/program/expressions/operations.h"
 
 namespace gridloomd {
 namespace {
@@ -83,10 +84,10 @@ Array multiply_by_library(Maker& maker, const Array& a, const Array& b) {
 }  // namespace
 
 Array make_product(Maker& maker) {
-  const Array &left = maker.numbers(0), &right = maker.numbers(1);
-  if (!left.type.matches(right.type))
-    refuse(ErrorKind::type, "matmul takes arrays of one type, not {} and {}", left.type.name(),
-           right.type.name());
+  const ElementType type =
+      ElementType::of(promoted(maker.numbers(0).type.scalar, maker.numbers(1).type.scalar));
+  const Array left = maker.converted(maker.array(0), type),
+              right = maker.converted(maker.array(1), type);
   const int left_axes = left.shape().size(), right_axes = right.shape().size();
   if (left_axes == 0 || right_axes == 0 ||
       left.shape()[left_axes - 1] != right.shape()[std::max(right_axes - 2, 0)])

@@ -100,7 +100,7 @@ Array make_sorted(Maker& maker) {
     const auto line = [&](const Array& array) { return array.viewed(indexed(array.view, index)); };
     sorter.run(line(keys), values ? std::optional(line(*values)) : std::nullopt, sorted,
                sorted.layout, 0);
-    maker.launch(fmt::format("assign<{}>", cpp_name(type)), {line(result), sorted});
+    maker.assign(line(result), sorted);
   });
   return result;
 }

@@ -67,7 +67,7 @@ def test_the_heat_example_gives_numpys_bits(cli):
 def test_kernels_print_to_stdout_unless_it_holds_json(cli):
     assert sorted(cli("run", cli.job(PRINTS))[0].splitlines()) == ["hello", "x = 7"]
     out, err = cli("run", cli.job(PRINTS), "--json")
-    assert json.loads(out) == {"reads": [{"array": "x", "dtype": "int32", "shape": [], "value": 7}]}
+    assert json.loads(out)["reads"] == [{"array": "x", "dtype": "int32", "shape": [], "value": 7}]
     assert "hello" in err
 
 

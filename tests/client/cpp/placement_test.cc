@@ -23,7 +23,7 @@ TEST_F(Placement, IsChosenWhenAnArrayIsMadeUploadedOrLoaded) {
   EXPECT_THAT(extents(gl::asarray(counting<int>(8), {8}, {.split = {}}), 0), ElementsAre(8, 8, 8));
 
   gl::save(scratch.path() / "x.npy", x);
-  const gl::Array loaded = gl::load(scratch.path() / "x.npy", uneven);
+  const gl::Array loaded = gl::load(scratch.path() / "x.npy", {.placement = uneven});
   EXPECT_EQ(loaded.shards(), x.shards());
   EXPECT_EQ(loaded.to_vector<int>(), counting<int>(8 * 30));
 

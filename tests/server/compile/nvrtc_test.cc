@@ -45,6 +45,45 @@ TEST_F(Nvrtc, CompilesTheBuiltInsForEachKindOfType) {
   expect_all_to_compile(12);
 }
 
+TEST_F(Nvrtc, CompilesEveryElementwiseFunction) {
+  for (const char* type : {"int16", "float32", "complex128"}) {
+    const Array x = session.zeros("x", type, {1 << 20});
+    session.builder.call("all", {"equal", {x, x}});
+    for (const std::string_view function : elementwise_functions()) {
+      for (std::size_t count = 1; count <= 3; ++count) {
+        try {
+          session.builder.call("y", {std::string(function), std::vector<Argument>(count, x)});
+        } catch (const Error&) {
+          continue;
+        }
+        session.builder.call(
+            "all", {"logical_and", {session.builder.array("all"), session.builder.array("y")}});
+      }
+    }
+    session.builder.compute_all();
+  }
+  expect_all_to_compile();
+}
+
+TEST_F(Nvrtc, RunsManyStepsOfAStencilOfSlicesInOnePass) {
+  session.planner.tuning().depth = 4;
+  session.zeros("u", "float32", {16000, 16000});
+  const auto shifted = [&](Int rows, Int columns) {
+    return session.view("u", {Slice{1 + rows, 15999 + rows}, Slice{1 + columns, 15999 + columns}});
+  };
+  session.builder.begin_loop(400, "", {});
+  session.builder.call("sum", {"multiply", {shifted(0, 0), Number{-4.0}}});
+  for (const auto& [rows, columns] : {std::pair{-1, 0}, {1, 0}, {0, -1}, {0, 1}})
+    session.builder.call("sum", {"add", {session.builder.array("sum"), shifted(rows, columns)}});
+  session.builder.call("", {.function = "add",
+                            .arguments = {shifted(0, 0), session.builder.array("sum")},
+                            .in_place = true});
+  session.builder.end_loop({});
+  const std::vector<Pass> passes = session.passes();
+  ASSERT_EQ(passes.size(), 1);
+  EXPECT_EQ(session.planner.recipe(passes[0].module).calls(), 4) << passes[0].limit;
+}
+
 TEST_F(Nvrtc, CompilesEveryParameterAndTheLibrary) {
   session.launch(R"(
 #include <cmath>

@@ -10,14 +10,21 @@ namespace gridloom {
 
 // ---- Element by element ----
 
-struct ArangeOptions {
-  std::string dtype = {};  // int64 if the bounds and the step are integers, or else float64
+struct CreationOptions {
+  std::string dtype = {};
   Placement placement = {};
 };
 
-Array arange(const Number& stop, const ArangeOptions& options = {});
+// The type is int64 if the bounds and the step are integers, or else float64.
+Array arange(const Number& stop, const CreationOptions& options = {});
 Array arange(const Number& start, const Number& stop, const Number& step = 1,
-             const ArangeOptions& options = {});
+             const CreationOptions& options = {});
+
+// The same seed gives the same numbers, on any number of ranks. The type is float64, or int64.
+Array uniform(std::uint64_t seed, const Shape& shape, const CreationOptions& options = {});
+Array normal(std::uint64_t seed, const Shape& shape, const CreationOptions& options = {});
+Array integers(std::uint64_t seed, const Number& least, const Number& greatest, const Shape& shape,
+               const CreationOptions& options = {});
 
 void fill(const Array& x, const Number& value);
 void fill(const Array& x, const Array& values);
@@ -124,6 +131,15 @@ struct TakeOptions {
 };
 
 Array take(const Array& x, const Array& indices, const TakeOptions& options = {});
+// Assigns to the elements that take() would give.
+void put(const Array& x, const Array& indices, const Argument::Value& values,
+         const TakeOptions& options = {});
+// The positions, in the flattened array, of what is not 0. It waits for their count.
+Array flatnonzero(const Array& x);
+// For each value, how many elements of `sorted` come before it, or do not come after it.
+Array lower_bound(const Array& sorted, const Array& values);
+Array upper_bound(const Array& sorted, const Array& values);
+Array broadcast_to(const Array& x, const Shape& shape);
 // A copy with the elements in C order. One extent may be -1.
 Array reshape(const Array& x, const Shape& shape);
 

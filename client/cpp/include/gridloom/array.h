@@ -6,13 +6,23 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <span>
 
 namespace gridloom {
 namespace detail {
 struct Handle;
+
+template <class T, class Held>
+std::vector<T> as_vector(std::vector<Held> values) {
+  if constexpr (std::same_as<T, Held>) {
+    return values;
+  } else {
+    return {values.begin(), values.end()};
+  }
 }
+}  // namespace detail
 
 // A handle to an array on the service. Copies of a handle, and views, share their elements, and
 // `const` does not protect those. The memory goes with the last of them, or with the connection.
@@ -36,7 +46,7 @@ class Array {
   Array transpose() const;
   Array transpose(const std::vector<std::int64_t>& axes) const;
 
-  // The three ways to read wait for the array, and throw what computing it threw.
+  // These three ways to read wait for the array, and throw what computing it threw.
 
   // Fills a span or other contiguous range of this array's type and size, in C order.
   template <class Range>
@@ -50,11 +60,7 @@ class Array {
   std::vector<T> to_vector() const {
     std::vector<std::conditional_t<std::same_as<T, bool>, char, T>> values(size());
     read_bytes(dtype_of<T>(), values.size(), std::as_writable_bytes(std::span(values)));
-    if constexpr (std::same_as<T, bool>) {
-      return {values.begin(), values.end()};
-    } else {
-      return values;
-    }
+    return detail::as_vector<T>(std::move(values));
   }
 
   // The only element. T is its type, or one that it converts to without narrowing.
@@ -69,6 +75,20 @@ class Array {
     return widened ? *widened : read_one<T>();
   }
 
+  // The elements as they are once the work queued so far is done. It waits for nothing, but the
+  // future's destructor does.
+  template <class T>
+  [[nodiscard]] std::future<std::vector<T>> fetch() const {
+    std::vector<std::conditional_t<std::same_as<T, bool>, char, T>> values(size());
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(values));
+    std::future<void> read = read_bytes(dtype_of<T>(), values.size(), bytes, true);
+    const auto finish = [](auto held, std::future<void> filled) -> std::vector<T> {
+      filled.get();
+      return detail::as_vector<T>(std::move(held));
+    };
+    return std::async(std::launch::async, finish, std::move(values), std::move(read));
+  }
+
   const detail::Handle& handle() const;
 
  private:
@@ -79,7 +99,8 @@ class Array {
     return value;
   }
 
-  void read_bytes(const std::string& dtype, std::size_t count, std::span<std::byte> bytes) const;
+  std::future<void> read_bytes(const std::string& dtype, std::size_t count,
+                               std::span<std::byte> bytes, bool later = false) const;
 
   std::shared_ptr<const detail::Handle> handle_;
 };
@@ -120,8 +141,20 @@ Array zeros(const Shape& shape, const Placement& placement = {}) {
 // It is split as `x` is, and by default has its type.
 Array zeros_like(const Array& x, const std::string& dtype = {});
 
-// .npy files that every rank can see. Both wait until the ranks are done.
-Array load(const std::filesystem::path& path, const Placement& placement = {});
-void save(const std::filesystem::path& path, const Array& x);
+struct LoadOptions {
+  std::string dataset = {};           // by default, an HDF5 file's only one
+  std::vector<Subscript> index = {};  // the part to read
+  Placement placement = {};
+};
+
+struct SaveOptions {
+  std::string dataset = {};
+  Shape chunks = {};
+  int compression = 0;  // gzip's level
+};
+
+// .npy and HDF5 files that every rank can see. Both wait until the ranks are done.
+Array load(const std::filesystem::path& path, const LoadOptions& options = {});
+void save(const std::filesystem::path& path, const Array& x, const SaveOptions& options = {});
 
 }  // namespace gridloom

@@ -5,6 +5,7 @@
 #include <gridloom/array.h>
 #include <gridloom/connection.h>
 #include <gridloom/errors.h>
+#include <gridloom/expressions.h>
 #include <gridloom/kernel.h>
 #include <gridloom/published.h>
 #include <gridloom/repeat.h>

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <string>
 #include <vector>
@@ -75,6 +76,19 @@ Connection connect(const std::filesystem::path& connection_file = {});
 void sync();
 void cancel();
 Status status();
+// As sync(), but it returns at once. The future's destructor waits.
+[[nodiscard]] std::future<void> done();
+
+// Where the current connection's time has gone, in seconds. docs/performance.md has the method.
+struct Costs {
+  double compiling, kernels, exchange, input_output;
+  std::int64_t bytes_exchanged, bytes_in_and_out;
+};
+Costs costs();
+
+// Starts a timeline of all ranks, for Perfetto. The next call writes it, and without a path starts
+// none.
+void trace(const std::filesystem::path& path = {});
 
 // How launches are fused, and how arrays are shared out. Fusion changes no result. 0 leaves a
 // number to the cost model.
