@@ -36,6 +36,9 @@ gridloom_stage(compile PkgConfig::xxhash spdlog::spdlog)
 gridloom_stage(device ${CMAKE_DL_LIBS} Boost::context PkgConfig::highway)
 target_include_directories(gridloom_device SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 set_source_files_properties(device/cpu_sort.cc PROPERTIES COMPILE_OPTIONS -O3)
+# ASan does not follow fibers, and would leave its marks on their stacks' memory.
+set_source_files_properties(device/cpu_fibers.cc device/cpu_guard.cc
+                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=address)
 gridloom_stage(transport MPI::MPI_CXX)
 gridloom_stage(store SQLiteCpp PkgConfig::hdf5 PkgConfig::xxhash)
 gridloom_stage(worker Boost::headers cereal::cereal spdlog::spdlog)

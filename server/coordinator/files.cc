@@ -1,4 +1,6 @@
 // A session's way to and from users' files.
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "server/coordinator/session.h"
@@ -63,6 +65,8 @@ StoredArray as_stored(const Array& array, const FileSpec& file) {
   if (!file.index.empty()) refuse(ErrorKind::invalid, "only `load` takes an index; save a view");
   if (file.dataset.empty() && (file.path.ends_with(".h5") || file.path.ends_with(".hdf5")))
     stored.dataset = "data";
+  if (!stored.dataset.empty() && file.path.ends_with(".npy"))
+    refuse(ErrorKind::invalid, "an .npy file has no datasets");
   if (stored.dataset.empty() && (!file.chunks.empty() || file.compression != 0))
     refuse(ErrorKind::invalid, "chunks and compression are for HDF5: name a `dataset`");
   if (!stored.dataset.empty() && array.type.is_record())
@@ -85,6 +89,19 @@ Layout cut_between_chunks(Layout layout, const Dims& chunks) {
   return layout;
 }
 
+// As HDF5 itself does. Or else what another writer adds would be lost with the old file.
+std::unique_ptr<File> locked(const fs::path& target) {
+  struct stat opened {
+  }, named{};
+  if (stat(target.c_str(), &named) != 0) return nullptr;
+  auto file = std::make_unique<File>(target, O_RDWR);
+  if ((flock(file->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
+      fstat(file->descriptor(), &opened) != 0 || stat(target.c_str(), &named) != 0 ||
+      opened.st_ino != named.st_ino)
+    refuse(ErrorKind::file, "cannot save {}: it is open elsewhere", target.string());
+  return file;
+}
+
 // Gives the draft all of the file but the array's elements, and says where those go.
 StoredArray begin_file(const Draft& draft, const fs::path& target, StoredArray stored) {
   if (stored.dataset.empty()) {
@@ -94,9 +111,10 @@ StoredArray begin_file(const Draft& draft, const fs::path& target, StoredArray s
   }
   std::error_code error;
   if (fs::file_size(target, error) > 0 && !error) {
-    if (!Hdf5Dataset::is_hdf5(target)) refuse(ErrorKind::file, "it exists, and is no HDF5 file");
     if (!fs::copy_file(target, draft.path(), fs::copy_options::overwrite_existing, error))
       refuse(ErrorKind::file, "{}", error.message());
+    if (!Hdf5Dataset::is_hdf5(draft.path()))
+      refuse(ErrorKind::file, "it exists, and is no HDF5 file");
   }
   const Hdf5Dataset dataset(draft.path(), stored);
   dataset.flush();
@@ -181,6 +199,7 @@ void Session::save(const std::string& name, const FileSpec& file) {
   }
 
   // The earlier file stays whole until every rank has written its part of the new one.
+  const std::unique_ptr<File> lock = stored.dataset.empty() ? nullptr : locked(target);
   struct stat earlier {};
   Draft draft(target,
               stat(target.c_str(), &earlier) == 0 ? int(earlier.st_mode & 0777) | 0200 : 0666);

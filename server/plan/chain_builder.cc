@@ -11,6 +11,8 @@ using abi::UseKind;
 
 // A GPU reaches rows 16 bytes at a time, and only rows this long are padded for that.
 constexpr Int least_gpu_row_bytes = Frame::least_aligned_row;
+// Points times stages. It takes a thread tens of milliseconds, after which other sessions may run.
+constexpr Int cpu_piece_work = Int{1} << 28;
 constexpr Int most_gpu_extent = Int{1} << 30;
 
 bool keeps_axes(const View& view) {
@@ -70,8 +72,10 @@ class ChainBuilder {
     for (auto& [buffer, track] : tracks_) bind_array(buffer, track);
     Pass& pass = planned_.pass;
     pass.origin = group_.launches[0]->origin;
-    pass.piece_points = product(shape_);
-    pass.work = pass.split.layout.largest_box().volume() * stages();
+    const Int points = pass.split.layout.largest_box().volume();
+    pass.piece_points = on_gpu() ? product(shape_) : cpu_piece_work * target_.cores / stages();
+    pass.pieces = std::max<Int>(ceil_div(points, pass.piece_points), 1);
+    pass.work = points * stages();
     Form& form = planned_.recipe.form;
     for (int axis = 0; axis < shape_.size(); ++axis) form.order.push_back(axis);
     form.chain = std::move(chain_);

@@ -128,7 +128,7 @@ void Builder::create(const std::string& name, const ElementType& type, const Dim
 void Builder::view(const std::string& name, const std::string& of, std::span<const Subscript> index,
                    std::span<const Int> axes) {
   check_new(name);
-  if (has(of)) expressions_.compute(array(of).buffer());
+  compute(of);
   Binding result = binding(of);
   result.array.view = indexed(result.array.view, index);
   if (!axes.empty()) result.array.view = transposed(result.array.view, axes);

@@ -146,8 +146,11 @@ Hdf5Dataset::Hdf5Dataset(const fs::path& path, const StoredArray& array) {
   const bool is_new = fs::file_size(path, error) == 0 || error;
   open.file = open.checked(is_new ? H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)
                                   : H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
-  // A group of that name stays, and is an error.
-  if (const bool exists = Id(H5Dopen2(open.file, name, H5P_DEFAULT)) >= 0; exists)
+  // No link may lead out of the file. A group of that name stays, and is an error.
+  const Id access = H5Pcreate(H5P_DATASET_ACCESS);
+  H5Pset_elink_cb(
+      access, [](auto...) { return herr_t{-1}; }, nullptr);
+  if (const bool exists = Id(H5Dopen2(open.file, name, access)) >= 0; exists)
     open.checked(H5Ldelete(open.file, name, H5P_DEFAULT));
 
   const Id link = H5Pcreate(H5P_LINK_CREATE), storage = H5Pcreate(H5P_DATASET_CREATE);
@@ -164,7 +167,11 @@ Hdf5Dataset::Hdf5Dataset(const fs::path& path, const StoredArray& array) {
     open.checked(H5Pset_deflate(storage, array.compression));
   }
   const Id type = type_of(array.type.scalar), space = space_of(array.shape);
-  open.dataset = open.checked(H5Dcreate2(open.file, name, type, space, link, storage, H5P_DEFAULT));
+  open.dataset = H5Dcreate2(open.file, name, type, space, link, storage, access);
+  open.path =
+      fmt::format("no dataset '{:.200}' can be made, as within a dataset or a linked file", name);
+  open.checked(hid_t{open.dataset});
+  open.path = path;
   open_ = std::make_unique<Open>(std::move(open));
 }
 

@@ -24,9 +24,12 @@ VALUES = {
     "bool": [False, True],
     "complex128": [0.3 + 0.4j, -2 + 0.1j, -2 - 0.1j, 1e-9j + 1e-9, 3 - 5j, 0.99 + 0.01j],
 }
-UNARY = "abs ceil conj floor imag isfinite isinf isnan logical_not negative positive real round sign signbit square trunc bitwise_invert"
-SMOOTH = "acos acosh asin asinh atan atanh cos cosh exp expm1 log log10 log1p log2 reciprocal sin sinh sqrt tan tanh"
-BINARY = "add subtract multiply divide floor_divide remainder maximum minimum fmax fmin equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor"
+UNARY = """abs ceil conj floor imag isfinite isinf isnan logical_not negative positive real
+round sign signbit square trunc bitwise_invert"""
+SMOOTH = """acos acosh asin asinh atan atanh cos cosh exp expm1 log log10 log1p log2 reciprocal
+sin sinh sqrt tan tanh"""
+BINARY = """add subtract multiply divide floor_divide remainder maximum minimum fmax fmin equal
+not_equal less less_equal greater greater_equal logical_and logical_or logical_xor"""
 BITS = "bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"
 
 

@@ -102,6 +102,13 @@ def test_no_write_reaches_an_expression_that_was_made_before_it(seed, in_loop):
     assert_same(gl.stack(state), np.stack(expected))
 
 
+def test_a_slice_of_what_a_write_has_just_used():
+    u = gl.ones(1 << 16)
+    change = u * gl.full(1 << 16, 3.0)
+    u += change
+    assert (float(change[0]), float(u[0])) == (3, 4)
+
+
 def test_a_loops_state_and_its_initial_array_are_one():
     x, y = gl.ones(5, gl.int64), gl.zeros(5, gl.int64)
 

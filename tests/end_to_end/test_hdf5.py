@@ -77,13 +77,16 @@ def test_a_part_of_an_npy_file_loads_without_the_rest(tmp_path, order):
 def test_bad_files_are_named_and_nothing_is_lost(tmp_path):
     path, x = tmp_path / "a.h5", gl.zeros(4)
     with h5py.File(path, "w") as file:
-        file.update({"g/a": [1], "text": "word"})
+        file.update({"g/a": [1], "text": "word", "out": h5py.ExternalLink("other.h5", "/")})
         file.create_dataset("packed", data=np.arange(9999), compression=1)
         at = file["packed"].id.get_chunk_info(0).byte_offset
     with path.open("r+b") as file:
         file.seek(at)
         file.write(bytes(64))
     (tmp_path / "notes.h5").write_text("mine")
+    gl.save(tmp_path / "other.h5", x, "u")
+    with h5py.File(path, "a"), pytest.raises(gl.FileError, match="open elsewhere"):
+        gl.save(path, x, "x")
     before = path.read_bytes()
     for action, message in [
         (lambda: gl.load(path), "needs the name of a `dataset`.*g/a, packed"),
@@ -91,6 +94,7 @@ def test_bad_files_are_named_and_nothing_is_lost(tmp_path):
         (lambda: gl.load(path, "text"), "no array of numbers"),
         (lambda: gl.load(path, "packed"), "a.h5: HDF5 says"),
         (lambda: gl.load(tmp_path / "absent.h5", "a"), "No such file"),
+        (lambda: gl.save(path, x, "out/u"), "a linked file"),
         (lambda: gl.save(path, x, "g"), "already exists"),
         (lambda: gl.save(tmp_path / "notes.h5", x), "is no HDF5 file"),
     ]:

@@ -24,8 +24,9 @@ xp.repeat(x[0], 17, axis=0) + xp.tile(x[0], (17, 1))
 xp.repeat(x[0], xp.asarray([0, 3, 1, 2]), axis=0)
 xp.reshape(xp.squeeze(x[:1, :, None]), (3, 1, -1))
 xp.broadcast_to(x[0, 0], (2, 6))
-xp.stack([xp.pad(x[0], ((1, 9), (0, 7)), mode) for mode in ("edge", "reflect", "symmetric", "wrap")])
-xp.pad(x, 1, constant_values=7)
+xp.stack([xp.pad(x[0], ((1, 9), (0, 7)), m) for m in ("edge", "reflect", "symmetric", "wrap")])
+xp.pad(x, 2, constant_values=(7, 9)) + xp.arange(np.uint32(10), dtype=xp.int64)
+xp.isclose(xp.astype(x, xp.int8) | -128, xp.asarray(np.int8(-128)), 0.1)
 xp.diff(x, n=2, axis=1, prepend=x[:, -1:])
 xp.clip(x, 20, x[0])
 xp.stack(xp.nonzero(x > 60))
@@ -51,7 +52,10 @@ AVERAGES = "mean var std nansum nanprod nanmin nanmax nanmean nanvar nanstd nana
 @pytest.mark.parametrize("call", CALLS, ids=range(len(CALLS)))
 def test_a_call_gives_what_numpys_does(call):
     x = random((3, 4, 6), "int64")
-    assert_same(eval(call, {"xp": gl, "x": gl.asarray(x)}), eval(call, {"xp": np, "x": x}))
+    assert_same(
+        eval(call, {"np": np, "xp": gl, "x": gl.asarray(x)}),
+        eval(call, {"np": np, "xp": np, "x": x}),
+    )
 
 
 @pytest.mark.parametrize("name", AVERAGES.split())
@@ -74,6 +78,7 @@ def test_assignments_through_masks_and_lists():
         x[x[:, 0, 0] > 50] *= 2
         x[[0, 2, 0], 1] = x[:, 0] * 0.5
         x[..., [5, 0]] = 9
+        x[1, 1, [0, 1]] = x[:1, 0, 2:4]
         x[0, 0] = [1, 2, 3, 4, 5, 6]
         return x
 

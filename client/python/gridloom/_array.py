@@ -428,7 +428,7 @@ def set_arguments(connection: Connection, targets: Any, values: Sequence[Any]) -
             )
         else:
             number = value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
-            likeness.append((type(number), _values.set_number(target.number, number)))
+            likeness.append((type(number).__name__, _values.set_number(target.number, number)))
             if isinstance(number, np.generic) and number.dtype != np.float16:
                 target.number.dtype = number.dtype.name
     roots = [array._root for array in arrays]

@@ -187,12 +187,15 @@ def arange(
     **placement: Any,
 ) -> Array:
     start, stop = (0, start) if stop is None else (start, stop)
+    start, stop, step = (
+        x.item() if isinstance(x, np.generic | Array) else x for x in (start, stop, step)
+    )
     if step == 0:
         raise InvalidRequest("arange needs a step other than 0")
     dtype = np.result_type(start, stop, step) if dtype is None else dtype
     count = max(
         -int((start - stop) // step)
-        if all(isinstance(each, int | np.integer) for each in (start, stop, step))
+        if all(isinstance(each, int) for each in (start, stop, step))
         else math.ceil((stop - start) / step),
         0,
     )

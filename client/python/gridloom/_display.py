@@ -70,4 +70,4 @@ def _grey(values: NDArray[Any]) -> NDArray[np.uint8]:
     values = (abs(values) if values.dtype.kind == "c" else values).astype(float) / 2
     finite = values[np.isfinite(values)]
     ends = (finite.min(), finite.max()) if finite.size else (0, 1)
-    return np.nan_to_num(np.interp(values, ends, (0, 255))).astype(np.uint8)
+    return np.asarray(np.nan_to_num(np.interp(values, ends, (0, 255))), np.uint8)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._array import Array, Operand, evaluate
-from ._creation import asarray, astype
+from ._creation import asarray
 
 __all__ = [
     "abs",
@@ -218,12 +218,14 @@ def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) ->
             bound = sorted([np.iinfo(x.dtype).min, bound, np.iinfo(x.dtype).max])[1]
         if bound is not None:
             result = limit(result, bound)
-    keeps_type = result is x or np.can_cast(result.dtype, x.dtype, "same_kind")
-    return astype(result, x.dtype, copy=result is x) if keeps_type else result
+    return x.copy() if result is x else result
 
 
 def nan_to_num(x: Array, /, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Array:
-    """For real numbers."""
+    if x.dtype.kind == "c":
+        return (
+            nan_to_num(x.real, nan, posinf, neginf) + nan_to_num(x.imag, nan, posinf, neginf) * 1j
+        )
     if x.dtype.kind in "biu":
         return x.copy()
     most = float(np.finfo(x.dtype).max)
@@ -234,5 +236,5 @@ def nan_to_num(x: Array, /, nan: Any = 0.0, posinf: Any = None, neginf: Any = No
 
 
 def isclose(a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8) -> Array:
-    gap = abs(subtract(multiply(a, 1.0), b))
-    return (gap <= atol + rtol * abs(b)) & isfinite(b) | equal(a, b)
+    exact = multiply(b, 1.0)
+    return (abs(subtract(a, exact)) <= atol + rtol * abs(exact)) & isfinite(exact) | equal(a, b)

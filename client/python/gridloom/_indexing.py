@@ -8,7 +8,7 @@ import numpy as np
 
 from ._array import Array, assign, evaluate
 from ._calls import call, run
-from ._creation import beside
+from ._creation import beside, full
 from ._errors import IndexingError
 from ._manipulation import expand_dims, moveaxis
 from ._selection import flatnonzero, nonzero
@@ -24,13 +24,19 @@ def chosen(x: Array, index: tuple[Any, ...]) -> Array:
 
 def assign_chosen(x: Array, index: tuple[Any, ...], value: Any) -> None:
     mask, *others = parts = _as_arrays(x, index)
-    if _is_mask(mask) and not others and mask.shape == x.shape[: mask.ndim] and np.ndim(value) == 0:
+    is_one = np.ndim(value) == 0 and x.dtype.kind != "V"
+    if _is_mask(mask) and not others and mask.shape == x.shape[: mask.ndim] and is_one:
         # Which needs no count, and so no wait.
-        one = value.astype(x.dtype) if isinstance(value, Array) else x.dtype.type(value)
+        one = full((), value, x.dtype, device=x.device)
         assign(x, evaluate("where", expand_dims(mask, range(mask.ndim, x.ndim)), one, x))
         return
     view, axis, lists = _arranged(x, parts)
-    run("put", view, value if np.isscalar(value) else beside(x, value), *lists, axis=axis)
+    if not np.isscalar(value):
+        value = value if isinstance(value, Array) else beside(x, np.asarray(value, x.dtype))
+        axes = view.ndim - len(lists) + max(positions.ndim for positions in lists)
+        while value.ndim > axes and len(value) == 1:
+            value = value[0]
+    run("put", view, value, *lists, axis=axis)
 
 
 def _is_mask(part: Any) -> bool:
@@ -44,7 +50,7 @@ def _as_arrays(x: Array, index: tuple[Any, ...]) -> list[Any]:
         values = np.asarray(part, int if isinstance(part, list) and not part else None)
         if values.dtype.kind not in "biu":
             raise IndexingError(f"an index is made of integers or bools, not {values.dtype}")
-        return beside(x, values)
+        return beside(x, values) if values.ndim else full((), values[()], device=x.device)
 
     return [converted(part) for part in index]
 

@@ -228,9 +228,7 @@ def repeat(
     return take(x, searchsorted(cumsum(counts), places, side="right"), axis)
 
 
-def pad(
-    x: Array, /, pad_width: Any, mode: str = "constant", *, constant_values: complex = 0
-) -> Array:
+def pad(x: Array, /, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
     """`mode` is constant, edge, reflect, symmetric or wrap, as in NumPy."""
     widths = np.broadcast_to(pad_width, (checked(x).ndim, 2)).tolist()
     if (
@@ -246,8 +244,9 @@ def pad(
         widths if mode != "constant" or repr(constant_values) != "0" else []
     ):
         lines = moveaxis(result, axis, 0)
-        _extend(lines, low, x.shape[axis], mode, constant_values)
-        _extend(lines[::-1], high, x.shape[axis], mode, constant_values)
+        before, after = np.broadcast_to(constant_values, (x.ndim, 2))[axis].tolist()
+        _extend(lines, low, x.shape[axis], mode, before)
+        _extend(lines[::-1], high, x.shape[axis], mode, after)
     return result
 
 
@@ -280,7 +279,7 @@ def diff(
         raise InvalidRequest(f"there is no difference of order {n}")
     parts = [beside(x, part) for part in (prepend, x, append) if part is not None]
     one = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    if len(parts) > 1:
+    if len(parts) > 1 and n > 0:
         x = concat([part if part.ndim else broadcast_to(part, one) for part in parts], axis)
     for _ in range(n):
         later, earlier = _part(x, axis, 1, None), _part(x, axis, None, -1)

@@ -78,7 +78,7 @@ def set_number(target: wire.Number, value: Any) -> Hashable:
             return float
     elif isinstance(value, complex):
         target.complex.real, target.complex.imag = value.real, value.imag
-        return complex, abs(value.real) < _FLOAT32_LIMIT, abs(value.imag) < _FLOAT32_LIMIT
+        return complex, any(_FLOAT32_LIMIT <= abs(x) < np.inf for x in (value.real, value.imag))
     elif not isinstance(value, int):
         raise ArgumentTypeError(
             f"this takes gridloom arrays, numbers and records, not {type(value).__name__}"

@@ -11,7 +11,9 @@ from . import _values
 from ._algorithms import sort, take
 from ._array import Array
 from ._calls import call
-from ._creation import Shape, arange, placed
+from ._creation import Shape, arange, asarray, placed
+from ._elementwise import add, subtract
+from ._errors import InvalidRequest
 
 __all__ = ["Generator", "default_rng"]
 
@@ -37,10 +39,13 @@ class Generator:
         return self._draw("normal", size, dtype, **placement)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Shape | None = None) -> Array:
-        return self.random(_size(size, low, high)) * (high - low) + low
+        width = np.subtract(high, low) if _are_local(low, high) else subtract(high, low)
+        return add(self.random(_size(size, low, high)) * width, low)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Shape | None = None) -> Array:
-        return self.standard_normal(_size(size, loc, scale)) * scale + loc
+        if _are_local(scale) and np.any(np.less(scale, 0)):
+            raise InvalidRequest(f"a scale cannot be negative, as {scale} is")
+        return add(self.standard_normal(_size(size, loc, scale)) * scale, loc)
 
     def integers(
         self,
@@ -53,10 +58,14 @@ class Generator:
         low, high = (0, low) if high is None else (low, high)
         return self._draw("integers", size, dtype, low, high - (not endpoint))
 
-    def permutation(self, x: int | Array) -> Array:
-        if isinstance(x, Array):
-            return take(x, self.permutation(len(x)), 0)
+    def permutation(self, x: Any) -> Array:
+        if np.ndim(x) > 0:
+            return take(asarray(x), self.permutation(len(x)), 0)
         return sort(arange(x), key=self.integers(2**64, size=x, dtype=np.uint64))
+
+
+def _are_local(*values: Any) -> bool:
+    return not any(isinstance(value, Array) for value in values)
 
 
 def _size(size: Shape | None, *parameters: Any) -> Shape:

@@ -34,6 +34,7 @@ class Expressions {
 
   // Emits what must come before these steps. A reduction among them may take in its term instead.
   void prepare(Steps& steps);
+  // Only after settle().
   void compute(BufferId buffer);
   void compute_all();
   // Emits the write that is held back, and what is keeping too much memory alive.

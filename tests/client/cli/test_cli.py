@@ -299,3 +299,34 @@ def test_explain_plans_without_running_on_the_service_found_or_on_its_own(served
     assert sum(entry["bytes"] for entry in in_loop) >= 2 * min(plate.shape) * plate.itemsize
     assert "Plan for 64 workers" in served("explain", job, "--workers", 64)[0]
     assert not (cli.folder / "heat" / "result.npy").exists()
+
+
+PARAMETERS = """
+parameters: {n: 4, step: 1_000, out: }
+steps:
+  - call: {array: x, function: iota, args: [0, &step $step], shape: $n}
+  - call: {function: add, args: [x, *step], in_place: true}
+  - save: {array: x, path: "${out}_$$.h5", dataset: x}
+  - load: {array: y, path: "${out}_$$.h5", index: [::-2]}
+  - read: y
+"""
+
+
+def test_parameters_have_defaults_and_stay_text(served):
+    job = served.job(PARAMETERS)
+    assert served("submit", job, "-p", "out=a")[0] == "y = [4000, 2000]\n"
+    assert served("submit", "-p", "n=1e0", "-p", "out=b, $n: }", job)[0] == "y = [1000]\n"
+    assert (served.folder / "b, $n: }_$.h5").exists()
+    assert ":2: 'out' has no default" in served("submit", job, code=3)[1]
+    assert "parameters: n, out, step" in served("submit", job, "-p", "m=1", code=3)[1]
+    assert ":4: in 'shape'" in served("submit", job, "-p", "out=a", "-p", "n=x", code=3)[1]
+
+
+def test_a_job_reports_its_costs_and_its_timeline(cli):
+    job, plate = heat_example(cli)
+    costs = json.loads(cli("trace", job, "-n", 2, "-o", "t.json", "--json")[0])["costs"]
+    assert costs["bytes_in_and_out"] >= 2 * plate.nbytes
+    assert min(costs["queued"], costs["compiling"], costs["kernels"]) > 0
+    events = json.loads((cli.folder / "t.json").read_text())["traceEvents"]
+    assert {event["pid"] for event in events if event["name"] == "heat"} == {1, 2}
+    assert re.search(r"kernels \d\.\d+ s, exchange", cli("run", job)[1])
