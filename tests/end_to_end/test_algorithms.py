@@ -227,3 +227,9 @@ def test_bad_calls_name_the_cause():
     ]:
         with pytest.raises(gl.Error, match=message):
             action()
+
+
+def test_a_position_reaches_all_workers_from_an_array_that_one_holds(connection):
+    for x in (gl.asarray([7], split=0), gl.asarray([[3, 9, 4]], split=0)):
+        everywhere = gl.zeros(9, gl.int64) + gl.argmax(x)
+        assert everywhere.tolist() == [np.argmax(np.asarray(x))] * 9

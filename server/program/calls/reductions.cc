@@ -123,7 +123,7 @@ Array reduce(Maker& maker, const Array& array, const Reduction& reduction) {
 
   const Squeezed squeezed(reduction, parts);
   const Dims shape = squeezed.layout().shape;
-  Array result = maker.make(routine.gives_totals
+  Array result = maker.make(routine.gives_totals || shape.empty()
                                 ? maker.workshop.reserve(reduction.type, shape)
                                 : maker.workshop.reserve(reduction.type, shape, squeezed.layout()));
   const Array target = routine.gives_totals

@@ -301,7 +301,7 @@ def test_explain_plans_without_running_on_the_service_found_or_on_its_own(served
     assert not (cli.folder / "heat" / "result.npy").exists()
 
 
-PARAMETERS = """
+WITH_PARAMETERS = """
 parameters: {n: 4, step: 1_000, out: }
 steps:
   - call: {array: x, function: iota, args: [0, &step $step], shape: $n}
@@ -313,7 +313,7 @@ steps:
 
 
 def test_parameters_have_defaults_and_stay_text(served):
-    job = served.job(PARAMETERS)
+    job = served.job(WITH_PARAMETERS)
     assert served("submit", job, "-p", "out=a")[0] == "y = [4000, 2000]\n"
     assert served("submit", "-p", "n=1e0", "-p", "out=b, $n: }", job)[0] == "y = [1000]\n"
     assert (served.folder / "b, $n: }_$.h5").exists()
