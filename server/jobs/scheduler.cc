@@ -68,13 +68,13 @@ Scheduler::Scheduler(Cluster& cluster, const fs::path& state_directory, double c
       checkpoint_interval_(checkpoint_seconds),
       table_(state_directory) {
   make_private_directory(folder_);
-  for (JobTable::Row& row : table_.list()) {
+  for (const JobTable::Row& row : table_.list()) {
     std::error_code ignored;
     if (row.info.ended() > 0) {
       fs::remove_all(folder_of(row.number), ignored);
     } else {
       spdlog::info("job {} is not finished", row.info.id());
-      start(std::move(row), std::nullopt, false);
+      start(row, std::nullopt, false);
     }
   }
 }
@@ -105,7 +105,7 @@ v1::JobInfo Scheduler::submit(const v1::Submission& submission,
     refuse(ErrorKind::invalid, "a deadline cannot be in {} seconds", submission.deadline());
   const std::string digest = digest_of(submission.job());
   const auto earlier = [&] {
-    const std::optional<JobTable::Row> row = table_.find(id);
+    std::optional<JobTable::Row> row = table_.find(id);
     if (row && row->digest != digest)
       refuse(ErrorKind::invalid, "another job has the id '{}'; choose a new one", id);
     const std::lock_guard lock(mutex_);
@@ -135,7 +135,7 @@ v1::JobInfo Scheduler::submit(const v1::Submission& submission,
   return info;
 }
 
-void Scheduler::start(JobTable::Row row, std::optional<Int> bytes, bool is_transient) {
+void Scheduler::start(const JobTable::Row& row, std::optional<Int> bytes, bool is_transient) {
   const std::shared_ptr<Job> job(new Job{row.number, row.info.id(), row.info, bytes, is_transient});
   if (row.is_cancelled) job->halt("cancelled");
   const std::lock_guard lock(mutex_);

@@ -42,7 +42,7 @@ class Scheduler {
  private:
   struct Job;
 
-  void start(JobTable::Row row, std::optional<Int> bytes, bool is_transient);
+  void start(const JobTable::Row& row, std::optional<Int> bytes, bool is_transient);
   void work(Job& job);
   void run(Job& job);
   void await_turn(Job& job);

@@ -95,10 +95,10 @@ TermPtr Expressions::term_for(const Array& array, const Dims& shape) {
 TermPtr Expressions::converted(TermPtr term, abi::Scalar type, bool merges) {
   if (term->type == type) return term;
   const Array* array = term->array();
-  const auto result = std::make_shared<Term>(Term{.type = type,
-                                                  .function = "astype",
-                                                  .operation = conversion(term->type, type),
-                                                  .operands = {term}});
+  auto result = std::make_shared<Term>(Term{.type = type,
+                                            .function = "astype",
+                                            .operation = conversion(term->type, type),
+                                            .operands = {term}});
   if (merges || array == nullptr) return result;
   const Array copy = workshop_.reserve_like(*array, ElementType::of(type), array->shape());
   deferred_[copy.buffer()] = {copy, result};
@@ -137,7 +137,7 @@ TermPtr Expressions::term_for(const Call& call, const Dims& shape,
     }
     term.operands.push_back(std::make_shared<Term>(Term{wanted, *number}));
   }
-  const auto root = std::make_shared<Term>(std::move(term));
+  auto root = std::make_shared<Term>(std::move(term));
   for (std::size_t i = 0; i < call.arguments.size() && is_too_large(root); ++i) {
     if (const Array* array = array_in(call, i)) compute(array->buffer());
   }
