@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from common import Size, call_value, cg_step, laplace
-from workloads import Launch, checked_stencil, numpy_pad, random
+from common import Size, call_value, laplace
+from workloads import Launch, checked_cg, checked_stencil, random
 
 import gridloom as gl
 
@@ -43,13 +43,7 @@ def cg(size: Size) -> Launch:
         gl.repeat(steps, body, gl.sum(b * b))
         return x
 
-    b = random(size, "float64")
-    values = np.asarray(b)
-    state = (0 * values, values, values, (values * values).sum())
-    for _ in range(5):
-        state = cg_step(numpy_pad, *state)
-    np.testing.assert_allclose(solve(b, 5), state[0], rtol=1e-9)
-    return lambda: solve(b, size.steps)
+    return checked_cg(solve, size)
 
 
 def options(size: Size) -> Launch:

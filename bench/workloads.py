@@ -173,6 +173,17 @@ def wave(size: Size) -> Launch:
     return checked_stencil(launch, state, wave_step, size)
 
 
+def checked_cg(solve: Callable[[gl.Array, int], gl.Array], size: Size) -> Launch:
+    """The launch of `solve`, once five of its steps have agreed with NumPy's."""
+    b = random(size, "float64")
+    values = np.asarray(b)
+    state = (0 * values, values, values, (values * values).sum())
+    for _ in range(5):
+        state = cg_step(numpy_pad, *state)
+    np.testing.assert_allclose(solve(b, 5), state[0], rtol=1e-9)
+    return lambda: solve(b, size.steps)
+
+
 def cg(size: Size) -> Launch:
     square, apply, descend, redirect = map(kernel, ("square", "apply", "descend", "redirect"))
 
@@ -190,13 +201,7 @@ def cg(size: Size) -> Launch:
         gl.repeat(steps, body, start)
         return x
 
-    b = random(size, "float64")
-    values = np.asarray(b)
-    state = (0 * values, values, values, (values * values).sum())
-    for _ in range(5):
-        state = cg_step(numpy_pad, *state)
-    np.testing.assert_allclose(solve(b, 5), state[0], rtol=1e-9)
-    return lambda: solve(b, size.steps)
+    return checked_cg(solve, size)
 
 
 def options(size: Size) -> Launch:
