@@ -77,16 +77,26 @@ void Workshop::copy(const Array& target, const Array& source, Steps& steps) {
 }
 
 Launch Workshop::assign(const Array& target, Argument value) {
-  // As in NumPy, the value may have further leading axes of one element.
-  while (auto* array = std::get_if<Array>(&value)) {
-    if (array->shape().size() <= target.shape().size() || array->shape()[0] != 1) break;
-    array->view = indexed(array->view, std::array<Subscript, 1>{Int{0}});
-  }
+  if (auto* array = std::get_if<Array>(&value))
+    *array = without_leading_ones(*array, target.shape().size());
   const ElementType bytes{target.type.scalar, target.type.size};
   const KernelPtr kernel = plain(instance(fmt::format("assign<{}>", cpp_name(target.type)), {}),
                                  {{.role = abi::Role::out, .type = bytes, .name = "target"},
                                   {.role = abi::Role::value, .type = bytes, .name = "value"}});
   return check_launch(kernel, std::array<Argument, 2>{target, value}, {}, target_);
+}
+
+Array without_leading_ones(Array array, int axes) {
+  while (array.shape().size() > axes && array.shape()[0] == 1)
+    array.view = indexed(array.view, std::array<Subscript, 1>{Int{0}});
+  return array;
+}
+
+void check_fit(const Dims& given, const Dims& wanted) {
+  if (broadcast(given, wanted) != wanted) {
+    refuse(ErrorKind::shape, "an array of shape {} does not broadcast to {}", to_string(given),
+           to_string(wanted));
+  }
 }
 
 }  // namespace gridloomd

@@ -50,4 +50,9 @@ class Workshop {
 // As a kernel spells it. A record becomes mere bytes.
 std::string cpp_name(const ElementType& type);
 
+// As in NumPy, what is assigned may have further leading axes of one element.
+Array without_leading_ones(Array array, int axes);
+// Refuses a shape that does not broadcast to `wanted`.
+void check_fit(const Dims& given, const Dims& wanted);
+
 }  // namespace gridloomd

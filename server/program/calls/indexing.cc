@@ -7,8 +7,6 @@
 namespace gridloomd {
 namespace {
 
-const ElementType position_type = ElementType::of(abi::Scalar::int64);
-
 // The arguments from `first` on, which index consecutive axes of an array. A launch's range has
 // their broadcast shape, and then the array's other axes.
 struct Indexing {
@@ -93,10 +91,7 @@ void put(Maker& maker) {
   const Indexing by(maker, 2);
   std::vector<Argument> arguments{by.array, maker.call.arguments[1]};
   if (auto* values = std::get_if<Array>(&arguments[1])) {
-    if (broadcast(values->shape(), by.shape()) != by.shape()) {
-      refuse(ErrorKind::shape, "an array of shape {} does not broadcast to {}",
-             to_string(values->shape()), to_string(by.shape()));
-    }
+    check_fit(values->shape(), by.shape());
     *values = maker.converted(*values, by.array.type);
     *values = by.in_range(values->viewed(values->view.broadcast(by.shape())));
   }

@@ -6,6 +6,8 @@
 
 namespace gridloomd {
 
+inline const ElementType position_type = ElementType::of(abi::Scalar::int64);
+
 class Maker {
  public:
   // An operand of a routine. Without `parts`, the routine fetches what it needs by itself.

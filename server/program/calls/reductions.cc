@@ -11,8 +11,6 @@ using abi::Role;
 // A routine cuts its work into at most this many parts, each with a result of its own.
 constexpr Int most_parts = Int{1} << 20;
 
-const ElementType position_type = ElementType::of(abi::Scalar::int64);
-
 // As in NumPy, integers and bools are summed and multiplied in 64 bits.
 ElementType result_type(const Maker& maker, const ElementType& type) {
   if (maker.call.type &&

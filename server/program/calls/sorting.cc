@@ -6,8 +6,6 @@ namespace {
 
 using abi::Role;
 
-const ElementType position_type = ElementType::of(abi::Scalar::int64);
-
 class Sorter {
  public:
   Sorter(Maker& maker, const Array& keys) : maker_(maker) {

@@ -40,20 +40,6 @@ const Array* array_in(const Call& call, std::size_t argument) {
   return argument < call.arguments.size() ? std::get_if<Array>(&call.arguments[argument]) : nullptr;
 }
 
-// As in NumPy, what is assigned may have further leading axes of one element.
-Array without_leading_ones(Array array, int axes) {
-  while (array.shape().size() > axes && array.shape()[0] == 1)
-    array.view = indexed(array.view, std::array<Subscript, 1>{Int{0}});
-  return array;
-}
-
-void check_fit(const Dims& given, const Dims& wanted) {
-  if (broadcast(given, wanted) != wanted) {
-    refuse(ErrorKind::shape, "an array of shape {} does not broadcast to {}", to_string(given),
-           to_string(wanted));
-  }
-}
-
 }  // namespace
 
 bool Expressions::takes(const Call& call) const {
