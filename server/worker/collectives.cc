@@ -70,7 +70,6 @@ void exchange(Site& site, const Runs& out, const Runs& in, Int element_size) {
     const std::vector<Message> sends = parts(out), receives = parts(in);
     if (sends.empty() && receives.empty()) return;
     site.transport.exchange(sends, receives);
-    for (const Message& message : sends) site.bytes_sent += message.bytes;
   }
 }
 

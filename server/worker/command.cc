@@ -5,10 +5,7 @@ namespace gridloomd {
 void Report::merge(Report later) {
   if (!failure) failure = std::move(later.failure);
   checksum += later.checksum;
-  effort.exchange += later.effort.exchange;
-  effort.input_output += later.effort.input_output;
-  effort.bytes_exchanged += later.effort.bytes_exchanged;
-  effort.bytes_in_and_out += later.effort.bytes_in_and_out;
+  effort.add(later.effort);
   effort.spans.insert(effort.spans.end(), later.effort.spans.begin(), later.effort.spans.end());
   usage.insert(usage.end(), later.usage.begin(), later.usage.end());
   if (later.fault && (!fault || later.fault->tag < fault->tag)) fault = later.fault;

@@ -84,7 +84,7 @@ struct Progress {
 
 struct Usage {
   int worker;
-  Int memory_used, memory_spilled, bytes_sent, passes;
+  Int memory_used, memory_spilled, bytes_sent, bytes_in_and_out, passes;
   double points, seconds;  // as in Site
 };
 

@@ -121,7 +121,6 @@ Transport::Finish start_transfers(Site& site, const Transfers& transfers, Direct
         (gathers ? at_window : at_shard).round(i, site.pool, false));
     const auto& [out, in] = *rounds;
     site.device.copy(out.copies);
-    for (const Message& message : out.messages) site.bytes_sent += message.bytes;
     finish = [&site, rounds, land = site.transport.start(out.messages, in.messages, at_once)] {
       land();
       site.device.copy(rounds->second.copies);

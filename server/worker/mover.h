@@ -14,7 +14,7 @@ struct Site {
   Timekeeper& transport;
   int worker, workers;
   unsigned* arrivals = nullptr;  // for abi::Header
-  Int bytes_sent = 0, passes = 0;
+  Int passes = 0;
   // While speeds are measured: the points of passes that are split, and the seconds that they took.
   bool measures = false;
   double points = 0, seconds = 0;

@@ -2,6 +2,13 @@
 
 namespace gridloomd {
 
+void Effort::add(const Effort& other) {
+  exchange += other.exchange;
+  input_output += other.input_output;
+  bytes_exchanged += other.bytes_exchanged;
+  bytes_in_and_out += other.bytes_in_and_out;
+}
+
 Timekeeper::Timekeeper(Device& device, Transport& transport, int worker, int workers)
     : device_(device),
       transport_(transport),
@@ -51,6 +58,7 @@ void Timekeeper::end_span(const char* name, Int begin) {
 
 Effort Timekeeper::take_effort() {
   effort_.exchange = stopwatch_->take_seconds();
+  past_.add(effort_);
   return std::exchange(effort_, {});
 }
 

@@ -24,6 +24,9 @@ struct Effort {
   double exchange = 0, input_output = 0;  // seconds
   Int bytes_exchanged = 0, bytes_in_and_out = 0;
   std::vector<Span> spans;
+
+  // All but the spans.
+  void add(const Effort& other);
 };
 
 // It is the worker's Transport too, so that no exchange goes uncounted.
@@ -50,6 +53,8 @@ class Timekeeper : public Transport {
   void input_output(const char* name, const std::function<Int()>& action);
 
   Effort take_effort();
+  // The sum of all that has been taken.
+  const Effort& past() const { return past_; }
 
  private:
   void end_span(const char* name, Int begin);
@@ -60,7 +65,7 @@ class Timekeeper : public Transport {
   int worker_, workers_;
   std::unique_ptr<Stopwatch> stopwatch_;
   bool is_in_input_output_ = false;
-  Effort effort_;
+  Effort effort_, past_;
 };
 
 }  // namespace gridloomd

@@ -55,8 +55,9 @@ Report Worker::obey(const Command& command, std::span<char> host) {
 Usage Worker::usage() const {
   Int spilled = 0;
   for (const auto& [session, tenant] : tenants_) spilled += tenant.holdings.spilled_bytes();
-  return {site_.worker, pool_.used(), spilled,      site_.bytes_sent,
-          site_.passes, site_.points, site_.seconds};
+  const Effort& past = timekeeper_.past();
+  return {site_.worker,          pool_.used(), spilled,      past.bytes_exchanged,
+          past.bytes_in_and_out, site_.passes, site_.points, site_.seconds};
 }
 
 Report Worker::load(const LoadModule& command) {
