@@ -18,6 +18,9 @@ class Compiler {
   // The file of the compiled unit. `sources` says where the user keeps each of the unit's sources.
   std::filesystem::path build(const Unit& unit, std::span<const KernelSource* const> sources = {});
 
+  const DiskCache& cache() const { return cache_; }
+  const Toolchain& toolchain() const { return *toolchain_; }
+
  private:
   // Waits while as many compile as there are cores, and counts as one until it is dropped.
   std::shared_ptr<void> take_turn();

@@ -22,8 +22,12 @@ DiskCache::DiskCache(fs::path directory, Int capacity)
 fs::path DiskCache::get(const std::string& key, const std::function<std::string()>& make) {
   const XXH128_hash_t hash = XXH3_128bits(key.data(), key.size());
   fs::path path = directory_ / fmt::format("{:016x}{:016x}.bin", hash.high64, hash.low64);
-  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0) return path;
+  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0) {
+    ++hits_;
+    return path;
+  }
 
+  ++misses_;
   const std::string content = make();
   if ((unchecked_bytes_ += std::ssize(content)) > capacity_ / 16) {
     unchecked_bytes_ = 0;

@@ -18,12 +18,17 @@ class DiskCache {
   // The file for this key, which `make` fills if it is missing. What `make` throws passes through.
   std::filesystem::path get(const std::string& key, const std::function<std::string()>& make);
 
+  // How often get() has found the file, and how often it has not.
+  Int hits() const { return hits_; }
+  Int misses() const { return misses_; }
+
  private:
   void evict() const;
 
   std::filesystem::path directory_;
   Int capacity_;
   std::atomic<Int> unchecked_bytes_;  // added since the last look at the directory's size
+  std::atomic<Int> hits_ = 0, misses_ = 0;
 };
 
 }  // namespace gridloomd

@@ -9,6 +9,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "server/front/metrics.h"
 #include "server/front/service.h"
 #include "server/front/supervisor.h"
 #include "server/jobs/scheduler.h"
@@ -40,6 +41,9 @@ class EventLoop {
       input_.assign(dup(STDIN_FILENO));
       await_end_of_input();
     }
+    const std::shared_ptr<void> metrics =
+        options_.metrics.empty() ? nullptr
+                                 : serve_metrics(options_.metrics, cluster_, scheduler_, service_);
     const v1::Connection connection = gate_.connection(service_.port());
     report_ready(options_);
     state.announce(connection);

@@ -46,7 +46,7 @@ std::vector<std::string> own_command(std::span<char*> arguments, const char* las
 }
 
 void run(const Options& options, const World& world) {
-  spdlog::set_pattern(fmt::format("%Y-%m-%d %H:%M:%S.%e %l rank {}: %v", world.rank()));
+  format_log(options.log_format, world.rank());
   std::optional<StateDirectory> state;
   if (world.rank() == 0) state.emplace(options.state_directory);
   Daemon daemon(world, options.daemon);
@@ -81,6 +81,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   Options options = parse_options(argc, argv);
+  format_log(options.log_format);
   if (options.restarts && !options.is_supervised)
     return supervise(own_command({argv + 1, argv + argc}, "--supervised"), options.state_directory);
   if (options.ranks > 1) become_mpirun(options.ranks, {argv + 1, argv + argc});

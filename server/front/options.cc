@@ -1,17 +1,28 @@
 #include "server/front/options.h"
 
 #include <CLI/CLI.hpp>
+#include <regex>
 
 #include "client/cpp/src/user_dirs.h"
 #include "server/transport/transports.h"
 
 namespace gridloomd {
+namespace {
+
+// The HTTP server would take a bare port for one on all addresses.
+std::string unless_host_and_port(const std::string& address) {
+  const std::regex form(R"(([\w.-]{1,255}|\[[[:xdigit:]:.]{2,45}\]):\d{1,5})");
+  if (address.empty() || std::regex_match(address, form)) return {};
+  return "'" + address + "' is not HOST:PORT, such as 127.0.0.1:9464";
+}
+
+}  // namespace
 
 Options parse_options(int argc, char** argv) {
   Options options;
   Wishes& wishes = options.daemon.wishes;
   AccessOptions& access = options.access;
-  std::string device = "auto", transport = "auto";
+  std::string device = "auto", transport = "auto", log_format = "text";
   std::map<std::string, std::optional<DeviceKind>> devices{
       {"auto", std::nullopt}, {"cpu", DeviceKind::cpu}, {"cuda", DeviceKind::cuda}};
   std::map<std::string, std::optional<TransportKind>> transports{{"auto", std::nullopt}};
@@ -50,6 +61,12 @@ Options parse_options(int argc, char** argv) {
       setting("tls-cert", access.certificate, "In PEM [a new one, beyond loopback]");
   certificate->needs(setting("tls-key", access.key, "That certificate's key")->needs(certificate));
   setting("tls-ca", access.authority, "The authority that signed it")->needs(certificate);
+  setting("metrics", options.metrics, "Serve Prometheus's /metrics here, with no token [off]")
+      ->type_name("HOST:PORT")
+      ->check(unless_host_and_port);
+  setting("log-format", log_format, "Of the log on standard error")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str();
   setting("transport", transport, "auto takes NCCL between distinct GPUs, and otherwise MPI")
       ->check(CLI::IsMember(transports));
   setting("workers", wishes.workers, "Emulate this many workers per daemon [one per GPU, or one]")
@@ -82,6 +99,7 @@ Options parse_options(int argc, char** argv) {
     std::exit(app.exit(error));
   }
 
+  if (log_format == "json") options.log_format = LogFormat::json;
   wishes.device = devices.at(device);
   wishes.transport = transports.at(transport);
   if (options.state_directory.empty()) options.state_directory = gridloom::default_state_dir();

@@ -1,6 +1,7 @@
 // gridloomd's command line.
 #pragma once
 
+#include "server/core/log.h"
 #include "server/front/access.h"
 #include "server/worker/daemon.h"
 
@@ -10,6 +11,8 @@ struct Options {
   DaemonOptions daemon;
   std::filesystem::path state_directory, store;
   AccessOptions access;
+  std::string metrics;  // HOST:PORT, or empty
+  LogFormat log_format = LogFormat::text;
   Int min_shard_elements = 0;
   int ranks = 1;
   double checkpoint_seconds = 30;

@@ -94,14 +94,18 @@ class Handlers final : public v1::Gridloom::Service {
 
   grpc::Status Status(ServerContext*, const v1::Empty*, v1::ServiceStatus* status) override {
     *status = status_of(cluster_);
-    const std::lock_guard lock(mutex_);
-    status->set_sessions(static_cast<int>(sessions_.size()));
+    status->set_sessions(sessions());
     return grpc::Status::OK;
   }
 
   grpc::Status Shutdown(ServerContext*, const v1::Empty*, v1::Empty*) override {
     request_shutdown_();
     return grpc::Status::OK;
+  }
+
+  int sessions() {
+    const std::lock_guard lock(mutex_);
+    return static_cast<int>(sessions_.size());
   }
 
  private:
@@ -161,6 +165,8 @@ Service::Service(Cluster& cluster, Scheduler& scheduler, const Gate& gate,
   if (!running_->server || port_ == 0)
     refuse(ErrorKind::invalid, "cannot listen on {}", gate.listen());
 }
+
+int Service::sessions() const { return running_->handlers.sessions(); }
 
 Service::~Service() {
   // The moment lets the answer to Shutdown leave.

@@ -19,6 +19,7 @@ class Service {
   ~Service();
 
   int port() const { return port_; }
+  int sessions() const;
 
  private:
   struct Running;

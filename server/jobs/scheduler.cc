@@ -5,6 +5,7 @@
 
 #include "server/coordinator/shortage.h"
 #include "server/core/file.h"
+#include "server/core/log.h"
 #include "server/jobs/rehearsal.h"
 
 namespace gridloomd {
@@ -73,7 +74,8 @@ Scheduler::Scheduler(Cluster& cluster, const fs::path& state_directory, double c
     if (row.info.ended() > 0) {
       fs::remove_all(folder_of(row.number), ignored);
     } else {
-      spdlog::info("job {} is not finished", row.info.id());
+      const LoggedJob logged(row.info.id());
+      spdlog::info("not finished by an earlier service");
       start(row, std::nullopt, false);
     }
   }
@@ -101,6 +103,7 @@ v1::JobInfo Scheduler::submit(const v1::Submission& submission,
            "a job's id has 1 to {} bytes and its name up to {}, with no control characters",
            most_id_bytes, most_name_bytes);
   }
+  const LoggedJob logged(id);
   if (!(submission.deadline() >= 0 && submission.deadline() < 1e10))
     refuse(ErrorKind::invalid, "a deadline cannot be in {} seconds", submission.deadline());
   const std::string digest = digest_of(submission.job());
@@ -130,8 +133,9 @@ v1::JobInfo Scheduler::submit(const v1::Submission& submission,
   const std::lock_guard alone(submitting_);
   if (const auto row = earlier()) return row->info;
   if (is_withdrawn()) refuse(ErrorKind::cancelled, "cancelled");
-  start({table_.add(info, digest, submission.job(), submission.transient()), info}, bytes,
-        submission.transient());
+  const JobNumber number = table_.add(info, digest, submission.job(), submission.transient());
+  spdlog::info("submitted as '{}'", info.name());
+  start({number, info}, bytes, submission.transient());
   return info;
 }
 
@@ -161,6 +165,7 @@ void Scheduler::release(const std::string& id) {
 }
 
 void Scheduler::work(Job& job) {
+  const LoggedJob logged(job.id);
   std::optional<Failure> failure;
   try {
     run(job);
@@ -187,9 +192,11 @@ void Scheduler::work(Job& job) {
     if (is_held && !is_suspended) hold(info, *failure);
     is_suspended || is_held ? table_.update(job.number, info) : end(job, info, failure);
   } catch (const Error& error) {
-    spdlog::error("job {}: {}", job.id, error.what());
     hold(info, error.failure);
   }
+  spdlog::log(
+      info.state() == "failed" || info.state() == "held" ? spdlog::level::err : spdlog::level::info,
+      "{}{}", info.state(), info.has_error() ? ": " + info.error().message() : "");
 
   lock.lock();
   if (job.info.state() == "running") leave_the_running(job);
@@ -197,7 +204,10 @@ void Scheduler::work(Job& job) {
   job.bytes.reset();
   ++job.news, ++endings_;
   ended_threads_.push_back(std::move(job.thread));
-  if (info.ended() > 0) jobs_.remove(find(job.id));
+  if (info.ended() > 0) {
+    ++past_.ended[info.state()];
+    jobs_.remove(find(job.id));
+  }
   has_news_.notify_all();
   has_room_.notify_all();
 }
@@ -293,6 +303,7 @@ void Scheduler::await_turn(Job& job) {
   lock.unlock();
   if_it_dies.set_crashes(if_it_dies.crashes() + 1);
   table_.update(job.number, if_it_dies);
+  spdlog::info("running");
 }
 
 void Scheduler::leave_the_running(Job& job) {
@@ -345,13 +356,13 @@ bool Scheduler::save(Job& job, Session& session, Checkpoints& checkpoints, v1::C
       if_it_dies.clear_error();
       table_.update(job.number, if_it_dies, made);
       (info = if_it_dies).set_crashes(0);
-      spdlog::info("job {} has checkpoint {}", job.id, made.serial());
+      spdlog::info("has checkpoint {}", made.serial());
     });
   } catch (const Error& error) {
     failure = error.failure;
     if (failure->kind != ErrorKind::cancelled) {
       failure->message = "no checkpoint was made: " + failure->message;
-      spdlog::error("job {}: {}", job.id, failure->message);
+      spdlog::error("{}", failure->message);
       to_wire(*failure, *info.mutable_error());
     }
   }
@@ -406,6 +417,17 @@ v1::JobList Scheduler::list() {
           info.error().message().substr(0, info.error().message().find('\n')));
   }
   return all;
+}
+
+Census Scheduler::census() const {
+  const std::lock_guard lock(mutex_);
+  Census census = past_;
+  for (const std::shared_ptr<Job>& job : jobs_) {
+    ++census.live[job->info.state()];
+    if (job->info.state() == "queued")
+      census.longest_wait = std::max(census.longest_wait, time_of_day() - job->info.submitted());
+  }
+  return census;
 }
 
 void Scheduler::watch(const v1::WatchRequest& request, const Send& send,

@@ -12,6 +12,14 @@
 
 namespace gridloomd {
 
+// How many jobs are in each state.
+struct Census {
+  std::map<std::string, Int> live{{"queued", 0}, {"running", 0}, {"held", 0}};
+  std::map<std::string, Int> ended{
+      {"done", 0}, {"failed", 0}, {"cancelled", 0}};  // since the start
+  double longest_wait = 0;  // seconds since the oldest queued one was submitted
+};
+
 // Any thread may call it.
 class Scheduler {
  public:
@@ -28,6 +36,7 @@ class Scheduler {
   v1::JobInfo submit(const v1::Submission& submission, const std::function<bool()>& is_withdrawn);
   void cancel(const std::string& id);
   v1::JobList list();
+  Census census() const;
   // Sends the job's replies and progress, until it has ended or `is_gone`. Throws its failure.
   void watch(const v1::WatchRequest& request, const Send& send,
              const std::function<bool()>& is_gone);
@@ -75,6 +84,7 @@ class Scheduler {
   int running_ = 0;
   bool is_open_ = false, runs_a_suspect_ = false;
   Int endings_ = 0;
+  Census past_;  // of those that have ended
   std::optional<Clock::time_point> suspended_at_;
 };
 

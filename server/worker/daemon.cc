@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "server/core/log.h"
 #include "server/transport/encoding.h"
 #include "server/transport/transports.h"
 #include "server/worker/gpu_compiler.h"
@@ -164,7 +165,8 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
 }
 
 Report Daemon::command(const Command& command, std::span<char> host) {
-  if (!tree_.children().empty()) tree_.send(tree_.children(), encode(command));
+  if (!tree_.children().empty())
+    tree_.send(tree_.children(), encode(std::tie(LoggedJob::current(), command)));
   return obey_and_collect(command, host);
 }
 
@@ -172,7 +174,8 @@ void Daemon::serve() {
   for (bool quit = false; !quit;) {
     std::string bytes = tree_.receive(tree_.parent());
     tree_.send(tree_.children(), bytes);
-    const auto command = decode<Command>(std::move(bytes));
+    const auto [job, command] = decode<std::tuple<std::string, Command>>(std::move(bytes));
+    const LoggedJob logged(job);
     tree_.send({tree_.parent()}, encode(obey_and_collect(command, {})));
     quit = std::holds_alternative<Quit>(command);
   }
@@ -180,7 +183,8 @@ void Daemon::serve() {
 
 Report Daemon::obey_and_collect(const Command& command, std::span<char> host) {
   std::vector<Report> reports(workers_.size());
-  team_->run(team_->size(), [&](int local) {
+  team_->run(team_->size(), [&, job = LoggedJob::current()](int local) {
+    const LoggedJob logged(job);
     try {
       // A compiler has a limit of its own.
       const std::shared_ptr<void> watched =

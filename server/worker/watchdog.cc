@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "server/core/error.h"
+#include "server/core/log.h"
 
 namespace gridloomd {
 namespace {
@@ -83,6 +84,7 @@ void Watchdog::look_at_workers() {
     const auto earlier = std::exchange(worker.time, time_on(worker.clock));
     worker.still_ticks = is_computing || worker.time != earlier ? 0 : worker.still_ticks + 1;
     if (worker.still_ticks * tick > long_patience_factor * patience_) {
+      const LoggedJob logged(worker.job);
       die(fmt::format("{} has been stuck for {} s, in a call to a file system or a driver",
                       name_of(rank_), long_patience_factor * patience_.count()));
     }
@@ -93,6 +95,7 @@ std::shared_ptr<void> Watchdog::watch_this_thread() {
   const std::lock_guard lock(mutex_);
   const auto place = watched_.emplace(watched_.end());
   pthread_getcpuclockid(pthread_self(), &place->clock);
+  place->job = LoggedJob::current();
   return {nullptr, [this, place](void*) {
             const std::lock_guard again(mutex_);
             watched_.erase(place);

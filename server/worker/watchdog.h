@@ -35,6 +35,7 @@ class Watchdog {
     clockid_t clock;
     std::chrono::nanoseconds time;
     int still_ticks;
+    std::string job;
   };
 
   void listen();

@@ -4,22 +4,10 @@ import json
 import signal
 
 import pytest
-from command_line import Cli, eventually
+from command_line import Cli
+from ticks import started, ticks
 
 import gridloom as gl
-
-TICKS = """
-kernels: {{name: tick, source: "void tick(int64_t& n) {{ ++n; }}"}}
-steps:
-  - zeros: {{array: n, dtype: int64, shape: {size}}}
-  - loop: {{count: {count}, body: {{launch: {{kernel: tick, args: n}}}}}}
-  - call: {{array: most, function: max, args: n}}
-  - read: most
-"""
-
-
-def ticks(count="1e18", size=4):
-    return TICKS.format(count=count, size=size)
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +15,6 @@ def cli(tmp_path_factory):
     cli = Cli(tmp_path_factory.mktemp("jobs"))
     with cli.up(GRIDLOOM_MEMORY="16MiB"):
         yield cli
-
-
-def started(cli, text, *words):
-    job = cli.detach(text, *words)
-    eventually(lambda: "progress" in cli.info(job))
-    return job
 
 
 def test_a_short_job_overtakes_a_long_one_which_can_be_cancelled(cli):

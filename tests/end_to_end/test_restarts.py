@@ -91,7 +91,7 @@ def test_sigterm_to_any_rank_stops_the_service_for_good(cli, victim):
         os.kill(cli.pids()[victim], signal.SIGTERM)
         cli("wait", job, code=8)
         cli("jobs", code=8)
-    assert f"job {job} has checkpoint 1" in cli.log()
+    assert f"job {job}: has checkpoint 1" in cli.log()
 
 
 @pytest.mark.parametrize("victim", [0, 1])
