@@ -11,3 +11,9 @@ target_link_libraries(bench_client_costs PRIVATE gridloom::client fmt::fmt)
 
 add_executable(bench_nas_mg nas_mg.cc)
 target_link_libraries(bench_nas_mg PRIVATE multigrid fmt::fmt)
+
+# Beside the programs, so that apps/with_openmp.py finds it on PATH.
+add_library(bench_openmp MODULE apps/openmp.cc)
+set_target_properties(bench_openmp PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_options(bench_openmp PRIVATE -O3 -march=native)
+target_link_libraries(bench_openmp PRIVATE OpenMP::OpenMP_CXX)

@@ -88,7 +88,8 @@ def compare_on_a_new_service(name: str, options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder, gl.local(options.ranks, options.device, folder):
         os.chdir(folder)
         os.environ["GRIDLOOM_CONNECTION"] = f"{folder}/connection.json"
-        confirmed = compare(name, options)
+        with ours.clients:
+            confirmed = compare(name, options)
     sys.exit(not confirmed)
 
 

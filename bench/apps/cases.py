@@ -33,13 +33,14 @@ class Case(NamedTuple):
 
 CASES = {
     "nas_mg": Case(Size(512, 20, "C"), Size(256, 4, "A"), Size(32, 4, "S"), 1e-8),
-    "nas_cg": Case(Size(nas_class="C"), Size(nas_class="A"), Size(nas_class="S"), 1e-10),
+    "nas_cg": Case(Size(nas_class="B"), Size(nas_class="A"), Size(nas_class="S"), 1e-10),
     "acoustic": Case(Size(512, 500), Size(256, 150), Size(48, 100), 1e-3),
     "cavity": Case(Size(4096, 500), Size(2048, 100), Size(64, 50), 1e-3),
     "two_stream": Case(Size(1 << 26, 100), Size(1 << 23, 30), Size(1 << 14, 20), 1e-5),
     "inference": Case(Size(1 << 22), Size(1 << 20), Size(1 << 12), 1e-5),
 }
 BORDER = 20  # the acoustic sponge's thickness
+LID_ROWS = 32  # how much of the cavity is compared
 
 
 def mg_smoother(size: Size) -> tuple[float, float, float]:

@@ -8,7 +8,7 @@ from typing import Any
 from cavity import LID, relaxation_rate
 from common import Pad
 
-from .cases import BORDER
+from .cases import BORDER, LID_ROWS
 
 SECOND_DERIVATIVE = [-205 / 72, 8 / 5, -1 / 5, 8 / 315, -1 / 560]
 DIRECTIONS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1)]
@@ -72,7 +72,7 @@ def cavity_step(xp: Any, pad: Pad, f: Sequence[Any]) -> list[Any]:
 
 
 def cavity_result(f: Sequence[Any]) -> list[Any]:
-    return [cavity_flow([part[-32:] for part in f])[1] / LID]
+    return [cavity_flow([part[-LID_ROWS:] for part in f])[1] / LID]
 
 
 def scores(table: Any, w1: Any, b1: Any, w2: Any, b2: Any) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import subprocess
-import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -20,9 +19,10 @@ from nas_matrix import CLASSES
 import gridloom as gl
 
 from . import EXAMPLES
-from .cases import BORDER, Size, cg_matrix, inference_file
+from .cases import BORDER, LID_ROWS, Size, cg_matrix, inference_file
 
 TracedRun = Callable[..., Any]  # a Run, which takes a path if it is to write a trace
+clients = contextlib.ExitStack()  # the programs that must end before the service does
 
 
 def traced(run: Callable[[], Any]) -> TracedRun:
@@ -35,14 +35,13 @@ def traced(run: Callable[[], Any]) -> TracedRun:
 
 def nas_mg(size: Size) -> TracedRun:
     command, pipe = ["bench_nas_mg", size.nas_class], subprocess.PIPE
-    solver = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+    solver = clients.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True))
 
     def run(trace: str = "") -> Any:
         assert solver.stdout
         print(trace, file=solver.stdin, flush=True)
         return [float(solver.stdout.readline())]
 
-    weakref.finalize(run, solver.communicate)  # it ends with its input
     return run
 
 
@@ -72,7 +71,7 @@ def acoustic(size: Size) -> TracedRun:
 def cavity(size: Size) -> TracedRun:
     def run() -> Any:
         u, _ = cavity_example.simulate(size.points, size.steps)
-        return [np.asarray(u[-32:])]
+        return [np.asarray(u[-LID_ROWS:])]
 
     return traced(run)
 

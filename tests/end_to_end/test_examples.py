@@ -121,3 +121,9 @@ def test_the_acoustic_wave_goes_on_from_a_checkpoint_on_other_ranks(tmp_path):
     assert "has checkpoint" in cli.log()
     for ours, undisturbed in zip(take_shot(), expected, strict=True):
         assert ours.tobytes() == undisturbed.tobytes()
+
+
+def test_the_benchmarks_plain_programs_agree_with_the_examples():
+    command = [sys.executable, EXAMPLES.parent / "bench/applications.py", "--small", "--runs=1"]
+    report = subprocess.check_output([*command, "--device=cpu", "--peers=openmp"], text=True)
+    assert report.count("openmp agrees") == 6
