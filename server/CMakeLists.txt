@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED COMPONENTS context)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
 find_package(cereal REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -43,6 +43,8 @@ set_source_files_properties(device/cpu_fibers.cc device/cpu_guard.cc
                             PROPERTIES COMPILE_OPTIONS -fno-sanitize=address)
 gridloom_stage(transport MPI::MPI_CXX)
 gridloom_stage(store SQLiteCpp PkgConfig::hdf5 PkgConfig::xxhash)
+# HDF5 2 has added a parameter.
+set_source_files_properties(store/hdf5.cc PROPERTIES COMPILE_DEFINITIONS H5Dread_chunk_vers=1)
 gridloom_stage(worker Boost::headers cereal::cereal spdlog::spdlog)
 gridloom_stage(coordinator spdlog::spdlog)
 gridloom_stage(wire Boost::headers)

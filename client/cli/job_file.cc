@@ -2,7 +2,7 @@
 // particular messages.
 #include "job_file.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gridloom/errors.h>
 
 #include <set>

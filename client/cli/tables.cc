@@ -1,7 +1,7 @@
 #include "tables.h"
 
 #include <fmt/chrono.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

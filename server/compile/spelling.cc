@@ -1,6 +1,6 @@
 #include "server/compile/spelling.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/plan/stream_schedule.h"
 

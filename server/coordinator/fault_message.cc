@@ -1,6 +1,6 @@
 #include "server/coordinator/fault_message.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gridloomd {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/coordinator/shortage.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gridloomd {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/core/element_type.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 

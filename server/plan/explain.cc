@@ -1,6 +1,6 @@
 #include "server/plan/explain.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

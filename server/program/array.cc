@@ -1,6 +1,6 @@
 #include "server/program/array.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/core/error.h"
 

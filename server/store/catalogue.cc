@@ -1,9 +1,10 @@
 #include "server/store/catalogue.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/file.h>
 
+#include <iterator>
 #include <sstream>
 
 #include "server/store/database.h"

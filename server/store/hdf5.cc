@@ -1,6 +1,6 @@
 #include "server/store/hdf5.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hdf5.h>
 
 #include <mutex>

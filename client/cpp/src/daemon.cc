@@ -1,7 +1,7 @@
 #include "daemon.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gridloom/errors.h>
 #include <sys/file.h>
 #include <sys/stat.h>

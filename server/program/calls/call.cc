@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/program/calls/maker.h"
 #include "server/program/expressions/operations.h"

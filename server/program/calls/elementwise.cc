@@ -1,5 +1,5 @@
 // The operations that move or map elements one by one.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "server/program/calls/maker.h"
 

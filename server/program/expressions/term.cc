@@ -1,6 +1,6 @@
 #include "server/program/expressions/term.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gridloomd {
 namespace {
