@@ -1,8 +1,9 @@
 #include <fcntl.h>
 #include <fmt/ranges.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include "server/compile/toolchain.h"
 #include "server/core/error.h"
@@ -40,8 +41,10 @@ class Workspace {
                    {"timeout", std::to_string(most_seconds_), "sh", "-c",
                     fmt::format("ulimit -Sv {} 2>&-; exec \"$@\"", most_compiler_gib << 20), "sh"});
     const File nothing("/dev/null", O_RDONLY), log(path_ / "log", O_WRONLY | O_CREAT);
+    // Slurm sends a rank's signals to all of its children too.
     const int status =
-        wait_for(spawn(command, {nothing.descriptor(), log.descriptor(), log.descriptor()}, path_));
+        wait_for(spawn(command, {nothing.descriptor(), log.descriptor(), log.descriptor()}, path_,
+                       {SIGUSR1, SIGUSR2}));
 
     Compiled result{.log = read_file(path_ / "log")};
     const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 1;

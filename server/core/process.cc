@@ -20,17 +20,18 @@ std::vector<char*> words_of(std::vector<std::string>& command) {
 }  // namespace
 
 pid_t spawn(std::vector<std::string> command, std::array<int, 3> streams,
-            const std::filesystem::path& directory) {
+            const std::filesystem::path& directory, std::initializer_list<int> blocked) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, directory.c_str());
   for (int i = 0; i < 3; ++i) posix_spawn_file_actions_adddup2(&actions, streams[i], i);
   posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-  sigset_t none;
-  sigemptyset(&none);
+  sigset_t mask;
+  sigemptyset(&mask);
+  for (const int signal : blocked) sigaddset(&mask, signal);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigmask(&attributes, &mask);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
   pid_t child = 0;

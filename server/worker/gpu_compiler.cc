@@ -109,7 +109,7 @@ void serve_as_gpu_compiler(int architecture, int most_seconds) {
   setrlimit(RLIMIT_DATA, &memory);
   setrlimit(RLIMIT_CORE, &no_core);
   // These are meant for the service, but launchers send them to its children too.
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) std::signal(signal, SIG_IGN);
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
   std::ios::sync_with_stdio(false);
   const std::unique_ptr<Toolchain> nvrtc = make_nvrtc_toolchain(architecture);
   while (std::cin.peek() != EOF) {
