@@ -10,9 +10,17 @@ void assign(Out<T> target, T value) {
   target = value;
 }
 
+template <class To, class From>
+GRIDLOOM_INLINE To cast(From x) {
+  if constexpr (same<To, bool>) {
+    return x != From{};
+  } else {
+    return To(x);
+  }
+}
 template <class From, class T>
 void convert(From x, Out<T> y) {
-  y = T(x);
+  y = cast<T>(x);
 }
 
 template <class T, class Wide>
@@ -89,20 +97,24 @@ void put(Index<N> i, Scatter<T, M, Assign> array, T x, I... index) {
   element_at<N, M>(array, i, UpTo<sizeof...(I)>{}, UpTo<M - sizeof...(I)>{}, index...) = x;
 }
 
-template <class T>
-void list_position(Index<1> i, bool is_listed, T place, Scatter<T, 1> list) {
-  if (is_listed) list(place).add(i[0]);
-}
-
 // How many elements come before `x`, or with `After`, do not come after it.
-template <class T, bool After>
-void search(Whole<T, 1> sorted, T x, Out<int64_t> y) {
+template <bool After, class T>
+GRIDLOOM_INLINE long rank_among(const Whole<T, 1>& sorted, T x) {
   const auto is_passed = [&](long at) GRIDLOOM_INLINED {
     return After ? !Ascending{}(x, sorted(at)) : Ascending{}(sorted(at), x);
   };
   long low = 0, left = sorted.extent(0);
   for (; left > 1; left -= left / 2) low += is_passed(low + left / 2 - 1) * (left / 2);
-  y = low + (left == 1 && is_passed(low));
+  return low + (left == 1 && is_passed(low));
+}
+template <class T, bool After>
+void search(Whole<T, 1> sorted, T x, Out<int64_t> y) {
+  y = rank_among<After>(sorted, x);
+}
+template <class T>
+void contains(Whole<T, 1> sorted, T x, Out<bool> y) {
+  const long last = sorted.extent(0) - 1;
+  if (last >= 0) y = sorted(lesser(rank_among<false>(sorted, x), last)) == x;
 }
 
 template <class T>

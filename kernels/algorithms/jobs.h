@@ -101,6 +101,17 @@ struct Pick {
 };
 enum : int { merge_phase, search_phase, pick_phase };
 
+// A part first counts its flags into `places`, and then packs what they choose from its place to
+// the next part's.
+struct Select {
+  enum : int { count, pack };
+  Word flags, from;  // without elements, `from` is the first flag's position
+  Int flag_step, from_step;
+  Int length, span, parts;
+  Int* places;
+  char* to;
+};
+
 struct Absorb {
   enum : int { survey, add };
   const char* updates;

@@ -63,6 +63,27 @@ struct Reversed {
   GRIDLOOM_INLINE bool operator()(const auto& a, const auto& b) const { return Less{}(b, a); }
 };
 
+// As fmin and fmax: a NaN counts only where there is nothing else.
+template <class T, bool Least>
+struct ExtremeNumber {
+  static GRIDLOOM_INLINE T identity() {
+    if constexpr (Integral<T>) {
+      return Extreme<T, Least>::identity();
+    } else {
+      return T(std::numeric_limits<float>::quiet_NaN());
+    }
+  }
+  GRIDLOOM_INLINE T operator()(T a, T b) const {
+    if constexpr (Floating<T>) {
+      const T best = (Least ? b < a : a < b) | (is_nan(a) & !is_nan(b)) ? b : a;
+      return a == b ? Extreme<T, Least>::of_equals(a, b) : best;
+    }
+    return is_nan(b) ? a : is_nan(a) ? b : Extreme<T, Least>{}(a, b);
+  }
+};
+struct LeastNumber {};
+struct GreatestNumber {};
+
 // ---- Rules of reductions: what an element adds, and what the total comes to ----
 
 template <class T, class U, class Op>
@@ -153,3 +174,16 @@ struct NanFirst {
 };
 
 }  // namespace gridloom::builtin
+
+namespace gridloom {
+
+template <class T>
+struct OperatorFor<T, builtin::LeastNumber> {
+  using type = builtin::ExtremeNumber<T, true>;
+};
+template <class T>
+struct OperatorFor<T, builtin::GreatestNumber> {
+  using type = builtin::ExtremeNumber<T, false>;
+};
+
+}  // namespace gridloom

@@ -4,7 +4,9 @@
 
 #include "kernels/algorithms/reduce.h"
 #include "kernels/algorithms/scan.h"
+#include "kernels/algorithms/select.h"
 #include "kernels/algorithms/sort.h"
+#include "kernels/pass/window.h"  // a user's source may hold stencils too
 
 namespace gridloom::builtin {
 

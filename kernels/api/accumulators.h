@@ -98,12 +98,15 @@ struct Extreme {
   GRIDLOOM_INLINE T operator()(T a, T b) const {
     const T best = Least ? lesser(a, b) : greater(a, b);
     if constexpr (Floating<T>) {
-      using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
-      const Bits x = from_bits<Bits>(a), y = from_bits<Bits>(b);
-      const T tied = from_bits<T>(Least ? x | y : x & y);
+      const T tied = of_equals(a, b);
       return isnan(a) || isnan(b) ? std::numeric_limits<T>::quiet_NaN() : a == b ? tied : best;
     }
     return best;
+  }
+  static GRIDLOOM_INLINE T of_equals(T a, T b) {
+    using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
+    const Bits x = from_bits<Bits>(a), y = from_bits<Bits>(b);
+    return from_bits<T>(Least ? x | y : x & y);
   }
 };
 

@@ -12,15 +12,6 @@ concept Complex = OneOf<T, complex<float>, complex<double>>;
 template <class T>
 constexpr bool is_signed = T(-1) < T(0);
 
-template <class To, class From>
-GRIDLOOM_INLINE To cast(From x) {
-  if constexpr (same<To, bool>) {
-    return x != From{};
-  } else {
-    return To(x);
-  }
-}
-
 // Without a branch, into which g++ would move the computing of `a` and `b`.
 template <class T>
 GRIDLOOM_INLINE T where(bool condition, T a, T b) {
@@ -34,9 +25,14 @@ GRIDLOOM_INLINE T where(bool condition, T a, T b) {
   return condition ? a : b;
 }
 
-template <class T>
-GRIDLOOM_INLINE bool isnan(T x) {
-  return x != x;  // NOLINT(misc-redundant-expression)
+// Keeps a number in one of a GPU thread's own registers. It would otherwise be fetched anew for
+// each point, after the calls that division and sqrt make for rare values.
+GRIDLOOM_INLINE float in_register(float x) {
+#ifdef __CUDACC_RTC__
+  return from_bits<float>(from_bits<unsigned>(x) | threadIdx.x * threadIdx.y);  // y is always 0
+#else
+  return x;
+#endif
 }
 
 template <class T>

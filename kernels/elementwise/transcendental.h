@@ -10,7 +10,7 @@
 // clang-format off
 #define GRIDLOOM_EACH_TRANSCENDENTAL(X)                                                           \
   X(cbrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin)   \
-  X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
+  X(acos) X(atan) X(sinh) X(cosh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
 #define GRIDLOOM_EACH_TRANSCENDENTAL_OF_TWO(X) X(pow) X(atan2) X(hypot)
 #define GRIDLOOM_EACH_COMPLEX_FUNCTION(X)                                                         \
   X(sqrt) X(exp) X(log) X(log10) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)     \
@@ -85,6 +85,17 @@ namespace gridloom::elementwise {
 GRIDLOOM_EACH_TRANSCENDENTAL(GRIDLOOM_TAKE)
 GRIDLOOM_EACH_TRANSCENDENTAL_OF_TWO(GRIDLOOM_TAKE_TWO)
 GRIDLOOM_EACH_COMPLEX_FUNCTION(GRIDLOOM_TAKE_COMPLEX)
+
+#ifdef GRIDLOOM_WIDE
+GRIDLOOM_WIDE(float, tanh, "tanhf", (float), "v, 4, 4, 8, 16")
+// glibc's gathers from a table, and takes half as long again.
+GRIDLOOM_INLINE double tanh(double x) {
+  const double excess = expm1(2 * lesser(::fabs(x), 20.));
+  return ::copysign(excess / (excess + 2), x);
+}
+#else
+GRIDLOOM_TAKE(tanh)
+#endif
 
 template <Floating T>
 GRIDLOOM_INLINE T sqrt(T x) {

@@ -12,6 +12,7 @@ enum class RoutineKind {
   scan,     // (x, y), and perhaps (ends): what each worker's lines come to
   carry,    // (y, starts): puts what the workers before have come to in front of each line
   sort,     // (keys, sorted keys or order), or (keys, values, sorted values)
+  select,   // (flags, positions), or (flags, chosen elements, elements); all have one axis
   reshape,  // (x, y), one of which has one axis
   matmul,   // (a, b, c): each worker's part of the inner axis gives it one matrix of c
   absorb,   // takes the updates that a Scatter has posted

@@ -131,3 +131,24 @@ def test_printing_fetches_only_the_corners():
 def test_a_download_that_cannot_fit_is_refused():
     with pytest.raises(gl.OutOfMemory, match="the client has"):
         np.asarray(gl.broadcast_to(gl.zeros(()), (1 << 45,)))
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 1])
+def test_a_mask_packs_long_and_strided_arrays(share):
+    x, mask = random(70_001, "int16"), np.random.default_rng(1).random(140_002) < share
+    mask[30_000:90_000] = False
+    for cut in (np.s_[:70_001], np.s_[::-2]):
+        assert_same(gl.asarray(x)[::-1][gl.asarray(mask)[cut]], x[::-1][mask[cut]])
+        assert_same(gl.flatnonzero(gl.asarray(mask, split=())[cut]), np.flatnonzero(mask[cut]))
+
+
+@pytest.mark.parametrize("count", [0, 2, 7])
+def test_a_selection_of_a_given_length_is_cut_short_or_ends_with_zeros(count):
+    flags = gl.asarray([False, True, True, False, True])
+    assert gl._calls.call("nonzero", flags, shape=[count]).tolist() == [1, 2, 4, 0, 0, 0, 0][:count]
+
+
+@pytest.mark.parametrize("known", [[], [-3, 5, 90, 300], [7, 1 << 40], [2.5, 3]])
+def test_isin_finds_many_integers(known):
+    x = random(1 << 16, "int8") - 9
+    assert_same(gl.isin(gl.asarray(x), known, invert=True), np.isin(x, known, invert=True))

@@ -63,7 +63,7 @@ def reduce(
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    """`op` is plus, times, min, max, or a struct such as `Reduce` takes."""
+    """`op` is plus, times, min, max, fmin, fmax, or a struct such as `Reduce` takes."""
     return call("reduce", checked(x), initial, op=op, axis=axis, keepdims=keepdims, dtype=dtype)
 
 

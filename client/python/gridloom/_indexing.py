@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from ._algorithms import count_if
 from ._array import Array, assign, evaluate
 from ._calls import call, run
 from ._creation import beside, full
 from ._errors import IndexingError
 from ._manipulation import expand_dims, moveaxis
-from ._selection import flatnonzero, nonzero
+from ._selection import nonzero
 
 
 def chosen(x: Array, index: tuple[Any, ...]) -> Array:
     parts = _as_arrays(x, index)
     if _is_mask(parts[0]) and len(parts) == 1 and parts[0].shape == x.shape != ():
-        return call("take", x, flatnonzero(parts[0]))
+        return call("extract", parts[0], x, shape=[int(count_if(parts[0]))])
     view, axis, lists = _arranged(x, parts)
     return call("take", view, *lists, axis=axis)
 

@@ -176,8 +176,8 @@ def tile(x: Array, repetitions: Shape, /) -> Array:
     counts = _values.extents(repetitions)
     result = expand_dims(x, range(len(counts) - checked(x).ndim))
     for axis, count in enumerate(counts, result.ndim - len(counts)):
-        result = _repeated(result, axis, count, 0)
-    return result if counts else result.copy()
+        result = result if count == 1 else _repeated(result, axis, count, 0)
+    return result.copy() if set(counts) <= {1} else result
 
 
 def _repeated(x: Array, axis: int, count: int, place: int) -> Array:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _values
-from ._algorithms import argsort, count_if, cumsum, searchsorted, sort, take
+from ._algorithms import argsort, count_if, cumsum, sort, take
 from ._array import Array, checked
 from ._calls import call
-from ._creation import arange, asarray, astype, beside, ones, zeros_like
-from ._elementwise import minimum
+from ._creation import arange, asarray, astype, beside, ones
+from ._elementwise import clip
 from ._errors import ShapeError
 from ._manipulation import diff, expand_dims, ravel, reshape
 
@@ -61,10 +61,20 @@ def take_along_axis(x: Array, indices: Array, /, axis: int = -1) -> Array:
 def isin(x1: Any, x2: Any, /, *, invert: bool = False) -> Array:
     values = beside(x2, x1) if isinstance(x2, Array) else asarray(x1)
     known = sort(beside(values, x2), None)
-    found = zeros_like(values, np.bool)
-    if known.size > 0:
-        found = take(known, minimum(searchsorted(known, values), known.size - 1)) == values
-    return found != invert
+    found = _found_among(known, values)
+    return ~found if invert else found
+
+
+def _found_among(known: Array, values: Array) -> Array:
+    """Many integers are looked up in a table of the range, if that is short. Finding it waits."""
+    are_whole = all(np.can_cast(x.dtype, np.int64) for x in (known, values))
+    if are_whole and known.size > 0 and values.size >= 1 << 16 and not values.device.counters:
+        low, high = int(known[0]) - 1, int(known[-1]) + 1
+        if high - low < values.size >> 2 and max(-low, high) < 1 << 62:
+            table = call("contains", known, arange(low, high + 1, device=values.device))
+            places = clip(astype(values, np.int64), low, high) - low
+            return take(table, astype(places, np.min_scalar_type(high - low)))
+    return call("contains", known, values)
 
 
 class UniqueAll(NamedTuple):

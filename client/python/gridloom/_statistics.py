@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _values
-from ._algorithms import argmax, argmin, count_if, matmul, max, min, prod, scan, sum
+from ._algorithms import argmax, argmin, count_if, matmul, max, min, prod, reduce, scan, sum
 from ._array import Array, checked
 from ._calls import Axes
 from ._creation import astype
@@ -155,18 +155,12 @@ def nancumsum(x: Array, /, axis: int | None = None, dtype: DTypeLike | None = No
     return scan(_without_nans(x, 0), "plus", axis, dtype=dtype)
 
 
-def _or_nan(found: Array, x: Array, axis: Axes, keepdims: bool) -> Array:
-    if x.dtype.kind not in "fc":
-        return found
-    return where(all(isnan(x), axis, keepdims=keepdims), math.nan, found)
-
-
 def nanmin(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _or_nan(min(_without_nans(x, math.inf), axis, keepdims=keepdims), x, axis, keepdims)
+    return reduce(x, "fmin", axis, keepdims=keepdims)
 
 
 def nanmax(x: Array, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    return _or_nan(max(_without_nans(x, -math.inf), axis, keepdims=keepdims), x, axis, keepdims)
+    return reduce(x, "fmax", axis, keepdims=keepdims)
 
 
 def nanargmin(x: Array, /, axis: int | None = None, *, keepdims: bool = False) -> Array:

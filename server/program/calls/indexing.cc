@@ -100,27 +100,42 @@ void put(Maker& maker) {
   maker.launch(by.instance("put"), arguments, {{range.begin(), range.end()}});
 }
 
-Array make_nonzero(Maker& maker) {
+Array make_selection(Maker& maker) {
   if (maker.array(0).type.scalar != abi::Scalar::boolean || maker.call.shape.size() != 1)
-    refuse(ErrorKind::type, "nonzero takes bools, and their count as its shape");
+    refuse(ErrorKind::type, "{} takes bools, and their count as its shape", maker.call.function);
+  if (maker.has(1) && maker.array(1).shape() != maker.array(0).shape()) {
+    refuse(ErrorKind::shape, "a mask of shape {} does not fit an array of shape {}",
+           to_string(maker.array(0).shape()), to_string(maker.array(1).shape()));
+  }
+  const ElementType type = maker.has(1) ? maker.array(1).type : position_type;
   const Array flags = flattened(maker, maker.array(0));
-  const Array places = maker.within({.function = "scan", .arguments = {flags}, .exclusive = true});
   Array result =
-      maker.make(maker.workshop.reserve(position_type, checked_shape(maker.call.shape, 8)), true);
-  maker.launch("list_position<int64_t>", {flags, places, result});
+      maker.make(maker.workshop.reserve(type, checked_shape(maker.call.shape, type.size)));
+  Routine routine{RoutineKind::select, maker.work_on(flags)};
+  if (maker.workshop.target().workers > 1)
+    routine.scratch_bytes =
+        std::min(result.shape()[0], routine.work.largest_box().volume()) * type.size;
+  std::vector<Maker::Part> parts{{flags, abi::Role::whole, routine.work},
+                                 {result, abi::Role::result, result.layout}};
+  if (maker.has(1))
+    parts.push_back({flattened(maker, maker.array(1)), abi::Role::whole, routine.work});
+  maker.run(fmt::format("Selecting<{}>", maker.has(1) ? type.size : 0), routine, parts);
   return result;
 }
 
-Array make_insertion_points(Maker& maker) {
+Array make_search(Maker& maker) {
   const Array &sorted = maker.numbers(0), &values = maker.numbers(1);
   if (sorted.shape().size() != 1) {
     refuse(ErrorKind::shape, "{} needs a sorted array of one axis, not of shape {}",
            maker.call.function, to_string(sorted.shape()));
   }
   const ElementType common = ElementType::of(promoted(sorted.type.scalar, values.type.scalar));
-  Array result = maker.make(maker.workshop.reserve_like(values, position_type, values.shape()));
+  const bool tests = maker.call.function == "contains";
+  Array result = maker.make(maker.workshop.reserve_like(
+      values, tests ? ElementType::of(abi::Scalar::boolean) : position_type, values.shape()));
   maker.launch(
-      fmt::format("search<{}, {}>", cpp_name(common), maker.call.function == "upper_bound"),
+      tests ? fmt::format("contains<{}>", cpp_name(common))
+            : fmt::format("search<{}, {}>", cpp_name(common), maker.call.function == "upper_bound"),
       {maker.converted(sorted, common), maker.converted(values, common), result});
   return result;
 }

@@ -40,12 +40,14 @@ std::string Maker::function() const {
 std::string Maker::op() const {
   if (has_users_op()) return function();
   const std::map<std::string, std::string> names{
-      {"plus", "Plus"}, {"times", "Times"}, {"min", "Minimum"}, {"max", "Maximum"}};
+      {"plus", "Plus"},   {"times", "Times"},      {"min", "Minimum"},
+      {"max", "Maximum"}, {"fmin", "LeastNumber"}, {"fmax", "GreatestNumber"}};
   const auto found = names.find(call.op ? call.op->name : "plus");
   if (found == names.end()) {
-    refuse(ErrorKind::invalid,
-           "'{:.40}' is no operator; use plus, times, min or max, or give its C++ source",
-           call.op->name);
+    refuse(
+        ErrorKind::invalid,
+        "'{:.40}' is no operator; use plus, times, min, max, fmin or fmax, or give its C++ source",
+        call.op->name);
   }
   return found->second;
 }

@@ -72,8 +72,8 @@ Array flattened(Maker& maker, const Array& array);
 // indexing.cc
 Array make_taken(Maker& maker);
 void put(Maker& maker);
-Array make_nonzero(Maker& maker);
-Array make_insertion_points(Maker& maker);
+Array make_selection(Maker& maker);
+Array make_search(Maker& maker);
 // reductions.cc
 Array make_reduction(Maker& maker);
 Array make_count(Maker& maker);

@@ -11,6 +11,8 @@ using abi::Role;
 // A routine cuts its work into at most this many parts, each with a result of its own.
 constexpr Int most_parts = Int{1} << 20;
 
+bool is_arithmetic(const Maker& maker) { return maker.op() == "Plus" || maker.op() == "Times"; }
+
 // As in NumPy, integers and bools are summed and multiplied in 64 bits.
 ElementType result_type(const Maker& maker, const ElementType& type) {
   if (maker.call.type &&
@@ -18,7 +20,7 @@ ElementType result_type(const Maker& maker, const ElementType& type) {
        (traits(type.scalar).kind == 'c' && traits(maker.call.type->scalar).kind != 'c')))
     refuse(ErrorKind::type, "{} does not convert to {}", type.name(), maker.call.type->name());
   if (maker.call.type) return *maker.call.type;
-  if (type.is_record() || (maker.op() != "Plus" && maker.op() != "Times")) return type;
+  if (type.is_record() || !is_arithmetic(maker)) return type;
   const char kind = traits(type.scalar).kind;
   return kind == 'f' || kind == 'c'
              ? type
@@ -159,7 +161,7 @@ Array make_reduction(Maker& maker) {
   const Array& array = maker.array(0);
   const ElementType type = result_type(maker, array.type);
   const PerAxis<bool> axes = reduced_axes(maker, array.shape());
-  if (!maker.has(1) && (maker.op() == "Minimum" || maker.op() == "Maximum"))
+  if (!maker.has(1) && !maker.has_users_op() && !is_arithmetic(maker))
     refuse_empty(maker, array.shape(), axes);
   const std::string rule = fmt::format("Folding<{}, {}, {}>", maker.element(array),
                                        term_name(maker, array, type), maker.op());

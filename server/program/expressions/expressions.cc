@@ -130,17 +130,15 @@ TermPtr Expressions::term_for(const Call& call, const Dims& shape,
   return root;
 }
 
-std::optional<Array> Expressions::apply(const Call& given, const std::string& origin) {
+std::optional<Array> Expressions::apply(const Call& call, const std::string& origin) {
   settle();
-  check_options(given);
-  Call call = given;
+  check_options(call);
   if (call.function == "fill") {
     const Array target = *array_in(call, 0);
     const Array value = without_leading_ones(*array_in(call, 1), target.shape().size());
     check_fit(value.shape(), target.shape());
-    call.arguments = {value};
     if (value.view != target.view)
-      write(target, term_for(call, target.shape(), target.type.scalar), origin);
+      write(target, term_for({call.function, {value}}, target.shape(), target.type.scalar), origin);
     return std::nullopt;
   }
 

@@ -48,10 +48,10 @@ constexpr Function functions[] = {
     {"sign", 1, no_bool, same, "each::sign({0})"},
     {"copysign", 2, reals, floating, "copysign({0}, {1})"},
     {"nextafter", 2, reals, floating, "nextafter({0}, {1})"},
-    {"maximum", 2, reals, same, "each::where(({0} > {1}) | each::isnan({0}), {0}, {1})"},
-    {"minimum", 2, reals, same, "each::where(({0} < {1}) | each::isnan({0}), {0}, {1})"},
-    {"fmax", 2, reals, same, "each::where(({0} > {1}) | each::isnan({1}), {0}, {1})"},
-    {"fmin", 2, reals, same, "each::where(({0} < {1}) | each::isnan({1}), {0}, {1})"},
+    {"maximum", 2, reals, same, "each::where(({0} > {1}) | is_nan({0}), {0}, {1})"},
+    {"minimum", 2, reals, same, "each::where(({0} < {1}) | is_nan({0}), {0}, {1})"},
+    {"fmax", 2, reals, same, "each::where(({0} > {1}) | is_nan({1}), {0}, {1})"},
+    {"fmin", 2, reals, same, "each::where(({0} < {1}) | is_nan({1}), {0}, {1})"},
     {"where", 3, any, choosing, "each::where({0}, {1}, {2})"},
 
     {"floor", 1, reals, rounding, "floor({0})"},
@@ -68,9 +68,9 @@ constexpr Function functions[] = {
     {"less_equal", 2, reals, test, "{0} <= {1}"},
     {"greater", 2, reals, test, "{0} > {1}"},
     {"greater_equal", 2, reals, test, "{0} >= {1}"},
-    {"isnan", 1, any, test, "each::isnan({0})"},
+    {"isnan", 1, any, test, "is_nan({0})"},
     {"isinf", 1, any, test, "each::isinf({0})"},
-    {"isfinite", 1, any, test, "!(each::isnan({0}) | each::isinf({0}))"},
+    {"isfinite", 1, any, test, "!(is_nan({0}) | each::isinf({0}))"},
     {"signbit", 1, reals, test, "each::signbit({0})"},
 
     {"logical_and", 2, any, logical, "{0} & {1}"},
@@ -212,7 +212,7 @@ Operation conversion(Scalar from, Scalar to) {
     refuse(ErrorKind::type, "{} does not convert to {}; take its real part, or its abs",
            traits(from).name, traits(to).name);
   }
-  return {fmt::format("each::cast<{}>({{0}})", traits(to).cpp_name), {from}, to};
+  return {fmt::format("cast<{}>({{0}})", traits(to).cpp_name), {from}, to};
 }
 
 Operation operation_for(std::string_view name, std::span<const Typed> operands) {

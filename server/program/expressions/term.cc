@@ -23,9 +23,15 @@ class KernelWriter {
     std::map<const Term*, std::string> names;
     std::string body;
     int operations = 0;
-    for (Term* term : terms_in(root)) {
+    const std::vector<Term*> terms = terms_in(root);
+    const bool makes_calls = std::any_of(terms.begin(), terms.end(), [](const Term* term) {
+      return term->function == "divide" || term->function == "sqrt";
+    });
+    for (Term* term : terms) {
       if (term->value) {
         names[term] = parameter_for(*term);
+        if (makes_calls && term->array() == nullptr && term->type == abi::Scalar::float32)
+          names[term] = fmt::format("each::in_register({})", names[term]);
         continue;
       }
       std::array<std::string, 3> operands;

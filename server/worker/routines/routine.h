@@ -28,6 +28,7 @@ struct RoutineRun {
 void reduce(const RoutineRun& run);
 void scan(const RoutineRun& run);
 void sort(const RoutineRun& run);
+void select(const RoutineRun& run);
 void reshape(const RoutineRun& run);
 void matmul(const RoutineRun& run);
 
@@ -35,6 +36,7 @@ inline void run_routine(const RoutineRun& run) {
   switch (run.routine().kind) {
     case RoutineKind::reduce: return reduce(run);
     case RoutineKind::sort: return sort(run);
+    case RoutineKind::select: return select(run);
     case RoutineKind::reshape: return reshape(run);
     case RoutineKind::matmul: return matmul(run);
     default: return scan(run);
