@@ -5,6 +5,7 @@
 
 #include "server/device/cpu_fibers.h"
 #include "server/device/cpu_library.h"
+#include "server/plan/tiling.h"
 
 namespace gridloomd {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 using Entry = CpuLibrary::Entry;
 
 constexpr Int least_part_points = 64;
-constexpr Int band_points = 12288;
+constexpr Int band_points = 12288, tile_rows = 256, tile_columns = 32;
 // A pass that takes less than this is not worth waking other threads for.
 constexpr std::chrono::duration<double> least_shared_time = std::chrono::microseconds(15);
 
@@ -28,6 +29,7 @@ class CpuModule : public Module {
         has_lanes_(form.has_lanes()),
         goes_by_bands_(order_.size() >= 3 && !has_lanes_ && form.has_windows() &&
                        !form.has_groups()),
+        goes_by_tiles_(is_tiled(form) && !has_lanes_),
         team_(team),
         parts_(team.size(), Part{Arguments(form.words), {}}) {}
 
@@ -83,17 +85,23 @@ class CpuModule : public Module {
   };
 
   // A 3-D stencil goes through bands of rows, so that the planes that it reads again are still
-  // cached.
+  // cached. A transposed array is read by tiles, so that its cache lines are.
   void sweep(abi::Header& header, abi::Fault& fault) const {
-    if (!goes_by_bands_) return CpuLibrary::call(run_, header, fault);
-    const int axis = order_[order_.size() - 2];
-    const Int band = std::max<Int>(band_points / header.count[order_[order_.size() - 1]], 8);
-    for (Int left = header.count[axis]; left > 0 && fault.kind == abi::FaultKind::none;
-         left -= band) {
-      header.count[axis] = std::min(band, left);
-      CpuLibrary::call(run_, header, fault);
-      header.first[axis] += band * header.step[axis];
-    }
+    const auto call = [&] { CpuLibrary::call(run_, header, fault); };
+    if (!goes_by_bands_ && !goes_by_tiles_) return call();
+    const auto by_parts = [&](int axis, Int length, const auto& action) {
+      const Int first = header.first[axis], count = header.count[axis];
+      for (Int done = 0; done < count && fault.kind == abi::FaultKind::none; done += length) {
+        header.first[axis] = first + done * header.step[axis];
+        header.count[axis] = std::min(length, count - done);
+        action();
+      }
+      header.first[axis] = first, header.count[axis] = count;
+    };
+    const int rows = order_[order_.size() - 2], columns = order_[order_.size() - 1];
+    if (goes_by_tiles_)
+      return by_parts(rows, tile_rows, [&] { by_parts(columns, tile_columns, call); });
+    by_parts(rows, std::max<Int>(band_points / header.count[columns], 8), call);
   }
 
   static void pass_on(abi::Fault& own, abi::Fault& first) {
@@ -116,7 +124,7 @@ class CpuModule : public Module {
   Entry run_, fold_;
   PerAxis<int> order_;
   int partial_size_;
-  bool has_lanes_, goes_by_bands_;
+  bool has_lanes_, goes_by_bands_, goes_by_tiles_;
   ThreadTeam& team_;
   std::vector<Part> parts_;
   std::chrono::duration<double> time_per_point_ = least_shared_time;

@@ -16,8 +16,8 @@ constexpr Int cpu_piece_points = Int{1} << 24;
 constexpr Int gpu_piece_points = Int{1} << 30;
 constexpr Int heaviest_point = 1024;
 // Fewer points would not keep all of a GPU's threads busy.
-
 constexpr Int least_unrolled_points = Int{1} << 21;
+constexpr Int least_tile_side = 64;
 
 class PassPlanner {
  public:
@@ -44,6 +44,7 @@ class PassPlanner {
     for (int field = 0; field < fields(); ++field) note_halo(field);
     choose_order();
     for (int field = 0; field < fields(); ++field) finish(field);
+    follow_transposed_field();
     if (target_.device == DeviceKind::cuda && pass_.work >= least_unrolled_points)
       choose_unrolling();
     return std::move(planned_);
@@ -254,6 +255,43 @@ class PassPlanner {
                        : 1;
   }
 
+  // If an array is contiguous along another axis than the innermost, the loops go by tiles of both.
+  void follow_transposed_field() {
+    if (form_.routine != RoutineKind::none || form_.has_groups()) return;
+    for (int field = 0; field < fields(); ++field) {
+      const std::optional<View> view = anchor_of(field);
+      if (!view || form_.fields[field].kind == FieldKind::row ||
+          form_.fields[field].stride != abi::Stride::other ||
+          pass_.bindings[field].access == Access::staged)
+        continue;
+      for (auto* axis = form_.order.begin(); *axis != form_.inner(); ++axis) {
+        if (view->axes[*axis].source != view->origin.size() - 1 ||
+            counts()[*axis] < least_tile_side || counts()[form_.inner()] < least_tile_side)
+          continue;
+        form_.march = *axis;
+        std::rotate(axis, axis + 1, form_.order.end() - 1);
+        return;
+      }
+    }
+  }
+
+  // Whether a worker can join all the loops into one.
+  bool is_flat() const {
+    for (int field = 0; field < fields(); ++field) {
+      const std::optional<View> view = anchor_of(field);
+      const Dims& shape = view ? layout(field).shape : Dims{};
+      for (int depth = 1; product(shape) > 1 && depth < axes(); ++depth) {
+        const ViewAxis &outer = view->axes[form_.order[depth - 1]],
+                       &own = view->axes[form_.order[depth]];
+        if (outer.extent > 1 &&
+            (own.source == ViewAxis::repeats || outer.source + 1 != own.source ||
+             outer.step != own.step || own.extent != shape[own.source]))
+          return false;
+      }
+    }
+    return !form_.knows_position();
+  }
+
   void choose_unrolling() {
     if (form_.routine != RoutineKind::none || form_.has_groups() || form_.has(FieldKind::row) ||
         (form_.is_indexed() && !form_.has_lanes()))
@@ -275,11 +313,13 @@ class PassPlanner {
     const int most = std::min<int>(stencil ? 4 : 16, std::max<int>(32 / form_.calls.size(), 1));
     form_.unroll =
         std::bit_floor<unsigned>(std::clamp(bytes_per_thread / std::max(bytes, 4), 1, most));
-    if (packs) form_.pack = std::min(form_.unroll, 16 / widest);
-    // A stencil marches across rows, so that a thread's points share their neighbours.
-    if (stencil && axes() > 1 && counts()[form_.order[axes() - 2]] >= 2 * form_.unroll) {
+    // A stencil marches across rows, so that a thread's points share their neighbours. So does a
+    // pass whose rows are too short for a warp's points.
+    const bool has_short_rows = counts()[form_.inner()] < Int{32} * form_.unroll && !is_flat();
+    if ((stencil || has_short_rows) && axes() > 1 &&
+        counts()[form_.order[axes() - 2]] >= Int{2} * form_.unroll)
       form_.march = form_.order[axes() - 2];
-    }
+    if (packs && form_.march == form_.inner()) form_.pack = std::min(form_.unroll, 16 / widest);
   }
 
   void finish(int field) {
