@@ -237,6 +237,12 @@ struct Fault {
   char text[136];
 };
 
+// In a GPU's memory, and 0 between passes unless one has faulted.
+struct Signals {
+  unsigned arrivals;  // counts the blocks that are done
+  unsigned has_faulted;
+};
+
 struct Header {
   // The points to visit are first + step * (0 ... count - 1), in a range of `extent`.
   Int first[max_axes];
@@ -252,10 +258,11 @@ struct Header {
   unsigned tile_count;
   bool packed;  // GPU: every array may be reached 16 bytes at a time
   Tiling tiling[stream_axes];
-  bool echoes;      // another worker does the same points, and it alone scatters
-  bool silent;      // it does not print
-  int part, parts;  // CPU: this thread's share of the box, or a routine's task
-  int phase;        // of a routine
+  bool echoes;        // another worker does the same points, and it alone scatters
+  bool silent;        // it does not print
+  int part, parts;    // CPU: this thread's share of the box, or a routine's task
+  int phase;          // of a routine
+  bool heeds_faults;  // GPU: it does nothing if an earlier pass has faulted
   Fault* fault;
   Word tag;
   // A pass writes one partial result per thread (CPU) or block (GPU) here. A fold merges
@@ -265,7 +272,7 @@ struct Header {
   char* earlier;
   char* merged;
   int partial_count;
-  unsigned* arrivals;  // GPU: counts the blocks that are done, and is 0 between passes
+  Signals* signals;
   // A Scatter that posts: for each thread (CPU) or block (GPU) and each owner, its next place in
   // the outbox. With no outbox, they only count.
   char* cursors;

@@ -12,6 +12,7 @@ template <class Pass>
 GRIDLOOM_INLINE void run_groups(const typename Pass::Arguments& arguments) {
   const abi::Header& header = arguments.header;
   enter(header);
+  if (is_called_off(header)) return;
   has_lost_a_thread = false;
 
   typename Pass::Totals totals{};

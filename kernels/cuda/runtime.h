@@ -10,6 +10,7 @@ namespace gridloom {
 
 // The pass that this block is running. The compiler drops what no kernel reads.
 static __shared__ abi::Fault* running_fault;
+static __shared__ abi::Signals* running_signals;
 static __shared__ Word running_tag;
 static __shared__ bool running_silent;
 static __shared__ bool has_lost_a_thread;  // which a barrier must not wait for
@@ -17,6 +18,7 @@ static __shared__ bool has_lost_a_thread;  // which a barrier must not wait for
 // Every thread stores the same values before it reads any, so no barrier is needed.
 GRIDLOOM_INLINE void enter(const abi::Header& header) {
   running_fault = header.fault;
+  running_signals = header.signals;
   running_tag = header.tag;
   running_silent = header.silent;
 }
@@ -28,6 +30,11 @@ GRIDLOOM_INLINE void await_earlier_work() {
 #endif
 }
 
+// Collective over a block.
+GRIDLOOM_INLINE bool is_called_off(const abi::Header& header) {
+  return header.heeds_faults && __syncthreads_or(int(header.signals->has_faulted));
+}
+
 GRIDLOOM_INLINE bool is_silent() { return running_silent; }
 
 // Returns the record to fill in, if this is the first fault.
@@ -37,6 +44,7 @@ __noinline__ inline abi::Fault* claim_fault(abi::FaultKind kind) {
   int* const claimed = reinterpret_cast<int*>(&running_fault->kind);
   if (*claimed != 0 || atomicCAS(claimed, 0, static_cast<int>(kind)) != 0) return nullptr;
   running_fault->tag = running_tag;
+  running_signals->has_faulted = 1;
   return running_fault;
 }
 

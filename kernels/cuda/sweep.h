@@ -20,6 +20,7 @@ struct Sweep {
     const abi::Header& header = arguments.header;
     enter(header);
     await_earlier_work();
+    if (is_called_off(header)) return;
     typename Pass::Totals totals{};
     const Sweep sweep{header, arguments.words, totals};
     if constexpr (Pass::partial_size == 0 && !Pass::scatters) {

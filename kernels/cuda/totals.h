@@ -66,7 +66,7 @@ GRIDLOOM_INLINE void hand_in(typename Pass::Totals& totals, const abi::Header& h
     bool is_last = false;
     if (threadIdx.x == 0) {
       __threadfence();
-      is_last = atomicInc(header.arrivals, gridDim.x - 1) == gridDim.x - 1;
+      is_last = atomicInc(&header.signals->arrivals, gridDim.x - 1) == gridDim.x - 1;
       __threadfence();
     }
     if (__syncthreads_or(is_last)) fold<Pass>(header, words, gridDim.x);

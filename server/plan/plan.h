@@ -76,8 +76,9 @@ struct Pass {
   Int pieces = 1;
   Int piece_points = 0;
   Int work = 0;  // points on one worker, by which slices are measured
-  // In a loop: the workers agree that it has not failed before anything reads what it wrote.
-  bool is_checked = false;
+  // In a loop: the workers agree that it has not failed before anything reads what it wrote. A lone
+  // GPU goes on instead, and leaves out the passes that are not safe on any values, which heed.
+  bool is_checked = false, heeds_faults = false;
   bool is_dry = false;               // it does not print
   std::optional<ModuleId> absorber;  // of the updates that it posts
   int update_size = 0;

@@ -13,20 +13,27 @@ constexpr Int most_tiny_points = 1024;
 // In seconds. Beside a longer one, the wait for a loop's condition hardly counts.
 constexpr double longest_launch_on_trial = 30e-6;
 
-// Whether the first of these steps that names a new array assigns all of it, and reads none.
+// Whether the first of these steps that name a new array assign all of it, and read none.
 bool is_assigned_next(std::span<const Step> steps, const Array& array) {
-  for (const Step& step : steps.first(std::min<std::size_t>(steps.size(), 16))) {
+  std::vector<std::pair<View, Box>> parts;
+  Int left = product(array.layout.shape);
+  for (const Step& step : steps.first(std::min<std::size_t>(steps.size(), 64))) {
     int uses = 0;
     for_each_array(step, [&](const Array& other) { uses += other.buffer() == array.buffer(); });
     if (uses == 0) continue;
     const auto* launch = std::get_if<Launch>(&step);
-    for (int i = 0; uses == 1 && launch != nullptr && i < std::ssize(launch->operands); ++i) {
-      const std::optional<Array>& operand = launch->operands[i].array;
-      if (!operand || operand->buffer() != array.buffer()) continue;
-      return !launch->kernel->parameters[i].reads() && !launch->range.stepped() &&
-             launch->reach(i).volume() == product(array.layout.shape);
+    if (uses > 1 || launch == nullptr || launch->range.stepped()) return false;
+    const auto operand = std::find_if(
+        launch->operands.begin(), launch->operands.end(),
+        [&](const Operand& each) { return each.array && each.array->buffer() == array.buffer(); });
+    const int i = int(operand - launch->operands.begin());
+    if (operand == launch->operands.end() || launch->kernel->parameters[i].reads()) return false;
+    const Box reach = launch->reach(i);
+    for (const auto& [view, points] : parts) {
+      if (overlap(view, points, operand->array->view, reach)) return false;
     }
-    break;
+    if ((left -= reach.volume()) == 0) return true;
+    parts.emplace_back(operand->array->view, reach);
   }
   return false;
 }
@@ -189,6 +196,12 @@ void Planner::add(PlannedPass planned) {
         (fuser_.tuning.is_eager() ||
          is_worth_overlapping(pass, form, target_, buffers_.at(pass.halos[0].buffer).element_size));
     send_halos_ahead(pass, plan_);
+  }
+  if (loop_depth_ > 0 && target_.device == DeviceKind::cuda && target_.workers == 1) {
+    for (const KernelPtr& kernel : planned.recipe.kernels) {
+      const auto is_safe = kernel->is_routine ? &KernelTraits::pure : &KernelTraits::harmless;
+      pass.heeds_faults |= !kernel->is_plain && !(advisor_.traits(kernel).*is_safe);
+    }
   }
   planned.pass.module = module_for(std::move(planned.recipe));
   planned.pass.limit = std::exchange(fuser_.limit, {});

@@ -32,8 +32,7 @@ Report Execution::run(const RunSlice& slice, std::span<char> host) {
   site_.device.stream();  // holds nothing back
   if (fault_.kind != abi::FaultKind::none) {
     report_.fault = std::exchange(fault_, {});
-    site_.device.zero(reinterpret_cast<char*>(site_.arrivals),
-                      sizeof(unsigned));  // some never came
+    site_.device.zero(reinterpret_cast<char*>(site_.signals), sizeof(abi::Signals));
   }
   report_.progress.cursor = cursor();
   report_.progress.finished = next_ == std::ssize(plan_);
@@ -52,6 +51,9 @@ bool Execution::must_pause() {
 }
 
 void Execution::apply(const Pass& pass) {
+  // A routine's blocks wait for each other, so none can be left out.
+  if (pass.heeds_faults && pass.routine.kind != RoutineKind::none && finds_lagging_fault())
+    return stop();
   const Int index = next_ - 1;
   std::unique_ptr<PassRun>& run = runs_[index];
   if (!run) run = std::make_unique<PassRun>(pass, site_, holdings_);
@@ -72,7 +74,17 @@ void Execution::apply(const Pass& pass) {
   }
   piece_ = 0;
   if (loops_.empty()) run.reset();
-  if (pass.is_checked && has_any_failed(pass)) stop();
+  if (pass.is_checked && pass.heeds_faults) {
+    may_have_faulted_ = true;
+  } else if (pass.is_checked && has_any_failed(pass)) {
+    stop();
+  }
+}
+
+bool Execution::finds_lagging_fault() {
+  if (!std::exchange(may_have_faulted_, false)) return false;
+  site_.device.synchronize();
+  return fault_.kind != abi::FaultKind::none;
 }
 
 // Collective.
@@ -152,12 +164,13 @@ bool Execution::is_stopping() const {
 
 void Execution::leave_loop() {
   next_ = loops_.back().begin + head(loops_.back()).length;
-  if (is_stopping()) return stop();
+  if (is_stopping() || (loops_.size() == 1 && finds_lagging_fault())) return stop();
   ++next_;
   loops_.pop_back();
 }
 
 void Execution::pause_loop() {
+  if (finds_lagging_fault()) return stop();
   Pause& pause = report_.progress.pause.emplace(Pause{loops_[0].step});
   for (const Instruction& instruction : std::span(plan_).first(loops_[0].begin)) {
     const auto* start = std::get_if<Share>(&instruction);

@@ -36,6 +36,7 @@ class Execution {
   }
   Cursor cursor() const;
   bool has_any_failed(const Pass& pass);
+  bool finds_lagging_fault();
   bool is_stopping() const;
   void skip_rest_of_step(const RunningLoop& loop);
   void leave_loop();
@@ -52,6 +53,7 @@ class Execution {
   std::vector<std::pair<BufferId, Int>> steps_;  // of those, for a pass
   // The steps that a fused loop leaves over come as a second one with the same counter.
   std::optional<BufferId> last_counter_, paused_counter_;
+  bool may_have_faulted_ = false;  // in a pass that nobody has waited for
   std::optional<Trial> trial_;
   std::optional<Int> last_step_;                // whose `until` is known to hold
   std::vector<std::unique_ptr<PassRun>> runs_;  // by instruction

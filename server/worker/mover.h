@@ -13,7 +13,7 @@ struct Site {
   Pool& pool;
   Timekeeper& transport;
   int worker, workers;
-  unsigned* arrivals = nullptr;  // for abi::Header
+  abi::Signals* signals = nullptr;
   Int passes = 0;
   // While speeds are measured: the points of passes that are split, and the seconds that they took.
   bool measures = false;

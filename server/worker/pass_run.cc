@@ -69,6 +69,8 @@ PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
   std::copy(pass.range.box.high.begin(), pass.range.box.high.end(), header.stop);
   header.echoes = pass.split.layout.replicated && site.worker > 0;
   header.silent = header.echoes || pass.is_dry;
+  header.signals = site.signals;
+  header.heeds_faults = pass.heeds_faults;
 }
 
 void PassRun::begin(LoopSteps steps) {

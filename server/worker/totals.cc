@@ -19,7 +19,6 @@ Totals::Totals(const Pass& pass, const LoadedModule& loaded, Site& site, Holding
     arguments.words()[field.word + abi::write_word] =
         shard.owned().contains(view.image(view.box())) ? shard.elements().viewed(view).origin : 0;
   }
-  arguments.header().arrivals = site.arrivals;
 }
 
 void Totals::visit(bool is_last) {

@@ -24,10 +24,10 @@ Worker::Worker(Parts parts)
       timekeeper_(*parts_.device, *parts_.transport, parts_.worker, parts_.workers),
       site_{*parts_.device, pool_, timekeeper_, parts_.worker, parts_.workers},
       fault_(allocate(*parts_.device, Memory::host, sizeof(abi::Fault))),
-      arrivals_(allocate(*parts_.device, Memory::device, sizeof(unsigned))) {
-  invariant(fault_ && arrivals_, "there is no memory left");
-  parts_.device->zero(arrivals_.get(), sizeof(unsigned));
-  site_.arrivals = reinterpret_cast<unsigned*>(arrivals_.get());
+      signals_(allocate(*parts_.device, Memory::device, sizeof(abi::Signals))) {
+  invariant(fault_ && signals_, "there is no memory left");
+  parts_.device->zero(signals_.get(), sizeof(abi::Signals));
+  site_.signals = reinterpret_cast<abi::Signals*>(signals_.get());
   std::memset(fault_.get(), 0, sizeof(abi::Fault));
 }
 

@@ -39,7 +39,7 @@ class Worker {
   Pool pool_;
   Timekeeper timekeeper_;
   Site site_;
-  Allocation fault_, arrivals_;
+  Allocation fault_, signals_;
   std::map<SessionId, Tenant> tenants_;
 };
 

@@ -14,6 +14,7 @@ class Launcher {
   Launcher(Site& site, Module& module, const abi::Header& pass)
       : module_(module), info_(site.device.info()) {
     arguments_.header().fault = pass.fault;
+    arguments_.header().signals = pass.signals;
     arguments_.header().tag = pass.tag;
     arguments_.header().silent = pass.silent;
   }
