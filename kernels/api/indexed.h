@@ -12,13 +12,17 @@ struct Row {
 
   char* first;
   Int stride, length;
-  bool is_packed;  // it is made of whole, aligned packs of 16 bytes
+  bool is_packed;  // it may be read in aligned packs of 16 bytes
   Caller caller;
   mutable RowReader<Element> reader{};
 
   GRIDLOOM_INLINE long size() const { return length; }
   GRIDLOOM_INLINE decltype(auto) operator[](Int j) const {
     check_index<1>(caller, {{j}}, {{length}});
+    return unchecked(j);
+  }
+  // For Gridloom's own kernels.
+  GRIDLOOM_INLINE decltype(auto) unchecked(Int j) const {
     T& element = *reinterpret_cast<T*>(first + j * stride);
     if constexpr (same<T, const Element> && Real<Element> && sizeof(T) >= 4) {
       return is_packed ? reader.read(first, j, length) : Element(element);

@@ -60,7 +60,7 @@ struct Patch {
   static constexpr int tile_rows = has_rows ? R * Shape.warps : 1, tile_columns = 32 * C;
   // Elements of one access.
   template <class T>
-  static constexpr int pack = lesser<int>(C, 16 / sizeof(T));
+  static constexpr int pack = 16 % sizeof(T) == 0 ? lesser<int>(C, 16 / sizeof(T)) : 1;
   // A bit for each cell, row by row.
   using Cells = unsigned;
   static_assert(R * C <= 32);

@@ -2,6 +2,7 @@
 // server/program/expressions/operations.cc lists them, and converts their operands to one type.
 #pragma once
 
+#include "kernels/elementwise/rows.h"
 #include "kernels/elementwise/transcendental.h"
 
 namespace gridloom::elementwise {

@@ -44,9 +44,7 @@ struct Rows : Indexed<T, N, Word0, Shape> {
   static GRIDLOOM_INLINE Row<U> bind(Row<U>*, Nothing&, Nothing&, const auto& visit, int call,
                                      int parameter) {
     return {Rows::aligned(Rows::first(visit)), Rows::strides(visit.words).at[N - 1],
-            Rows::length(visit.words),
-            Shape.aligned && Shape.axes[N - 1].extent > 0 &&
-                Shape.axes[N - 1].extent * sizeof(T) % 16 == 0,
+            Rows::length(visit.words), Shape.aligned && Shape.axes[N - 1].extent * sizeof(T) >= 16,
             visit.caller(call, parameter)};
   }
 };

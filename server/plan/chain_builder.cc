@@ -136,7 +136,7 @@ class ChainBuilder {
     Int shortest = shape_[last] / layout.grid[last];
     for (Int part = 0; part < layout.grid[last] && !layout.cuts.empty(); ++part)
       shortest = std::min(shortest, layout.start_of(last, part + 1) - layout.start_of(last, part));
-    require(!on_gpu() || (16 % size == 0 && shortest * size >= least_gpu_row_bytes),
+    require(!on_gpu() || ((size < 3 || size % 4 == 0) && shortest * size >= least_gpu_row_bytes),
             "its rows are too short, or its elements of an odd size");
     chain_.values.push_back({.call = stages(),
                              .parameter = i,

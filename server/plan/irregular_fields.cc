@@ -166,8 +166,8 @@ void describe_memory(FieldForm& form, const Binding& binding, const Array& array
       source != ViewAxis::repeats && (is_staged || (source == buffer_last && step == 1));
   form.stride = is_unit ? abi::Stride::unit : abi::Stride::other;
 
-  // Memory starts aligned, so each row does if it starts at its first element and all are as long.
-  // (A CPU's chains give even short rows a halo, which shifts them.)
+  // Memory starts aligned, so each row does if it starts at its first element and all are as long,
+  // or padded. (A CPU's chains give even short rows a halo, which shifts them.)
   const bool is_cut = form.has_ghosts || (form.kind == FieldKind::whole &&
                                           binding.footprint.axes[last] != FootprintAxis{});
   const bool starts =
@@ -175,8 +175,13 @@ void describe_memory(FieldForm& form, const Binding& binding, const Array& array
                 : binding.view.origin[buffer_last] == 0 && array.layout.grid[buffer_last] == 1;
   const bool is_one_row = is_staged ? last == 0 : buffer_last == 0;
   const Int row_bytes = (is_staged ? extent : array.layout.shape[buffer_last]) * array.type.size;
+  const bool is_padded =
+      !is_staged && row_bytes >= Frame::least_aligned_row && 16 % array.type.size == 0;
+  // Threads that share a row read it best an element at a time.
+  const bool is_shared = form.kind == FieldKind::row && last > 0 &&
+                         binding.view.axes[last - 1].source == ViewAxis::repeats;
   form.aligned = device == DeviceKind::cuda && is_unit && starts && !form.is_scratch &&
-                 (is_one_row || row_bytes % 16 == 0);
+                 !is_shared && (is_one_row || is_padded || row_bytes % 16 == 0);
 }
 
 }  // namespace gridloomd

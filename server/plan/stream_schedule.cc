@@ -58,7 +58,7 @@ class Scheduler {
     // Tiles and what they store start where any array's accesses do.
     int pack = 1;
     for (const ChainValue& value : chain_.values)
-      pack = std::max(pack, std::min(tile_.columns, 16 / value.size));
+      if (16 % value.size == 0) pack = std::max(pack, std::min(tile_.columns, 16 / value.size));
     result_.below[columns] = round_up(result_.below[columns], pack);
     result_.above[columns] = round_up(result_.above[columns], pack);
   }

@@ -103,3 +103,11 @@ def test_memory_goes_with_the_last_view():
     del view
     gl.sync()
     assert memory_used() <= before
+
+
+def test_large_transposed_and_thin_arrays_are_read_by_tiles():
+    x, thin = random((1501, 1403), "int16"), random((700_001, 3), "float32")
+    a, b = gl.asarray(x), gl.asarray(thin)
+    assert_same(a.T[:, :1403] + a[:1403], x.T[:, :1403] + x[:1403])
+    assert_same(gl.ravel(a.T), x.T.ravel())
+    assert_same(b + b[0], thin + thin[0])

@@ -141,3 +141,20 @@ def test_a_failure_spoils_only_the_expressions_that_read_it():
     assert_same(fine, np.full(9, 2))
     with pytest.raises(gl.KernelError):
         np.asarray(spoiled)
+
+
+@pytest.mark.parametrize("length", [32, 67])
+def test_the_rows_of_a_tall_expression_are_reduced_without_memory(length):
+    x, row, column = (
+        random(shape, "float32") for shape in [(1 << 16, length), length, (1 << 16, 1)]
+    )
+    a, b, c = (gl.asarray(part, split=None if part.ndim == 1 else 0) for part in (x, row, column))
+    kept = gl.maximum(a + b, c)
+    gl.sync()
+    for reduce in (lambda y: y @ b, lambda y: gl.sum(y, 1), lambda y: gl.max(y, -1, keepdims=True)):
+        before = passes()
+        fused = reduce(gl.maximum(a + b, c))
+        assert passes() - before == 1
+        assert_same(fused, reduce(kept))
+    np.testing.assert_allclose(kept @ b, np.maximum(x + row, column) @ row, atol=1e-4)
+    assert_same(gl.sum(gl.broadcast_to(c, a.shape) > 0, 1), length * (column[:, 0] > 0))

@@ -256,3 +256,24 @@ def test_independent_fields_keep_their_bits_when_their_halos_travel_ahead():
         for _ in range(5):
             values = np.roll(values, 2) ^ np.roll(values, -1)
         assert_same(array, values)
+
+
+def test_a_stencil_over_records_runs_several_steps_a_pass():
+    drift = gl.Kernel(
+        """
+struct Cell { float part[3]; };
+void drift(Near<Cell, 1, 1> u, Out<Cell> next) {
+  next = {{u(0, -1).part[1], u(1, 0).part[2] + u(0, 0).part[0], u(-1, 1).part[0]}};
+}""",
+        "drift",
+    )
+    gl.tune("eager", depth=3)
+    values, cell = random((50, 301, 3), "float32"), np.dtype([("part", np.float32, 3)])
+    u = gl.asarray(values.view(cell)[..., 0])
+    before = passes()
+    gl.repeat(6, lambda: drift(u, u))
+    assert passes() - before == 2
+    for _ in range(6):
+        p = np.pad(values, ((1, 1), (1, 1), (0, 0)))
+        values = np.stack([p[1:-1, :-2, 1], p[2:, 1:-1, 2] + values[..., 0], p[:-2, 2:, 0]], -1)
+    assert_same(np.asarray(u)["part"], values)

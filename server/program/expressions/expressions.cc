@@ -40,10 +40,39 @@ const Array* array_in(const Call& call, std::size_t argument) {
   return argument < call.arguments.size() ? std::get_if<Array>(&call.arguments[argument]) : nullptr;
 }
 
+// Its rows are enough to occupy a GPU with a thread for each.
+bool is_tall(const Dims& shape) {
+  const Int length = shape.size() > 1 ? shape[shape.size() - 1] : 0;
+  return length >= 32 && length <= 1024 && product(shape) / length >= Int{1} << 16;
+}
+
+bool is_tall_by_vector(const Call& call) {
+  const Array *left = array_in(call, 0), *right = array_in(call, 1);
+  return call.function == "matmul" && left != nullptr && right != nullptr &&
+         is_tall(left->shape()) && left->is_whole() &&
+         right->shape() == Dims{left->shape()[left->shape().size() - 1]} &&
+         !left->type.is_record() && traits(left->type.scalar).kind == 'f' &&
+         right->type.matches(left->type);
+}
+
+// The rule of a routine that reduces a tall array's rows, in a way that no grouping changes.
+std::optional<std::string> rule_for_rows(const Launch& launch) {
+  const Routine& routine = launch.routine;
+  if (routine.kind != RoutineKind::reduce || routine.gives_totals || !is_tall(routine.work.shape) ||
+      routine.axis() != routine.axes.size() - 1 || !launch.kernel->source.text.empty())
+    return std::nullopt;
+  const std::string& instance = launch.kernel->source.builtin;
+  const std::size_t begin = instance.find('<') + 1;
+  const std::string rule = instance.substr(begin, instance.rfind('>') - begin);
+  return rule.starts_with("Seeking") || rule.ends_with("Times>") ? std::nullopt
+                                                                 : std::optional(rule);
+}
+
 }  // namespace
 
 bool Expressions::takes(const Call& call) const {
-  if (is_elementwise(call.function) || call.function == "broadcast_to") return true;
+  if (is_elementwise(call.function) || call.function == "broadcast_to" || is_tall_by_vector(call))
+    return true;
   const Array *first = array_in(call, 0), *second = array_in(call, 1);
   if (first == nullptr || first->type.is_record()) return false;
   if (call.function == "fill") return second != nullptr && !second->type.is_record();
@@ -143,6 +172,18 @@ std::optional<Array> Expressions::apply(const Call& call, const std::string& ori
   }
 
   auto [shape, model] = broadcast_of(call);
+  if (call.function == "matmul") {
+    const TermPtr terms = term_for({"multiply", call.arguments}, shape, {});
+    const Array result =
+        workshop_.reserve(model->type, Dims::copied(shape.begin(), shape.size() - 1));
+    Launch launch =
+        folding_rows(terms, shape,
+                     fmt::format("Folding<{0}, {0}, gridloom::Adding<{0}>>", cpp_name(result.type)),
+                     result, workshop_);
+    launch.origin = origin;
+    host_.emit({Create{result, false}, std::move(launch)});
+    return result;
+  }
   if (call.in_place) {
     const Array* target = array_in(call, 0);
     if (target == nullptr)
@@ -249,6 +290,12 @@ void Expressions::prepare(Steps& steps) {
       const Array& array = *launch->operands[0].array;
       const TermPtr term = term_for(array, array.shape());
       if (!term->value) *launch = folding(term, *launch, workshop_);
+    } else if (const auto rule = launch != nullptr ? rule_for_rows(*launch) : std::nullopt) {
+      const Array &array = *launch->operands[0].array, &result = *launch->operands[1].array;
+      const TermPtr term = term_for(array, array.shape());
+      const View totals = indexed(result.view, std::array<Subscript, 2>{Ellipsis{}, Int{0}});
+      if (!term->value)
+        *launch = folding_rows(term, array.shape(), *rule, result.viewed(totals), workshop_);
     }
     for_each_array(step, [&](const Array& array) { compute(array.buffer()); });
   }

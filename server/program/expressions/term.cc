@@ -14,15 +14,21 @@ void collect(Term* term, std::vector<Term*>& found) {
 // Its text depends on the operations and the types alone: numbers are arguments.
 class KernelWriter {
  public:
-  KernelWriter(const std::string& declared, const Parameter& result, const Array& target)
-      : declarations_{declared + " y"}, parameters_{result}, arguments_{target} {}
+  // With `rows`, the terms have that shape, and a point goes along its last axis.
+  KernelWriter(const std::string& declared, const Parameter& result, const Array& target,
+               std::optional<Dims> rows = {})
+      : declarations_{declared + " y"}, parameters_{result}, arguments_{target}, rows_(rows) {}
+  KernelWriter(const Array& target, std::optional<Dims> rows)
+      : KernelWriter(fmt::format("Out<{}>", cpp_name(target.type)),
+                     {.role = abi::Role::out, .type = target.type, .name = "y"}, target, rows) {}
 
-  // `ending` has {} for the value.
-  Launch write(const TermPtr& root, std::string_view ending, const Over& over,
+  // `frame` has {0} for the statements, {1} for their value, and {2} for the rows' length.
+  Launch write(const TermPtr& root, std::string_view frame, const Over& over,
                Workshop& workshop) && {
     std::map<const Term*, std::string> names;
     std::string body;
     int operations = 0;
+    std::string title;  // for profilers
     const std::vector<Term*> terms = terms_in(root);
     const bool makes_calls = std::any_of(terms.begin(), terms.end(), [](const Term* term) {
       return term->function == "divide" || term->function == "sqrt";
@@ -42,35 +48,55 @@ class KernelWriter {
           names[term] = fmt::format("v{}", operations++),
           fmt::format(fmt::runtime(term->operation.code), operands[0], operands[1], operands[2]));
       term->was_evaluated = true;
+      if (title.size() < 40 && title.find(term->function + "_") == std::string::npos)
+        title += term->function + "_";
     }
-    KernelSource source{.name = (operations == 1 ? root->function : "array") + "_expression",
-                        .is_expression = true};
+    if (rows_ && length_.empty())
+      length_ = add(abi::Role::value, abi::Scalar::int64, Number{(*rows_)[rows_->size() - 1]});
+    KernelSource source{.name = title + "expression", .is_expression = true};
     source.text = fmt::format(
         "namespace each = gridloom::elementwise;\nusing namespace gridloom::builtin;\n"
-        "void {}({}) {{\n{}  {};\n}}",
-        source.name, fmt::join(declarations_, ", "), body,
-        fmt::format(fmt::runtime(ending), names.at(root.get())));
+        "void {}({}) {{\n{};\n}}",
+        source.name, fmt::join(declarations_, ", "),
+        fmt::format(fmt::runtime(frame), body, names.at(root.get()), length_));
     return check_launch(workshop.plain(source, std::move(parameters_)), arguments_, over,
                         workshop.target());
   }
 
  private:
   std::string parameter_for(const Term& term) {
-    for (std::size_t i = 1; term.array() != nullptr && i < arguments_.size(); ++i) {
-      const auto* known = std::get_if<Array>(&arguments_[i]);
-      if (known != nullptr && known->view == term.array()->view) return parameters_[i].name;
+    if (term.array() == nullptr) return add(abi::Role::value, term.type, *term.value);
+    const auto [known, is_new] = spellings_.try_emplace(term.array()->view);
+    if (!is_new) return known->second;
+    Array array = *term.array();
+    if (rows_ && !array.shape().empty()) {
+      array.view = array.view.broadcast(*rows_);
+      if (array.view.axes[rows_->size() - 1].source != ViewAxis::repeats) {
+        const std::string name = add(abi::Role::constant_row, term.type, array);
+        length_ = name + ".size()";
+        return known->second = name + ".unchecked(k)";
+      }
+      array.view = indexed(array.view, std::array<Subscript, 2>{Ellipsis{}, Int{0}});
     }
+    return known->second = add(abi::Role::value, term.type, array);
+  }
+
+  std::string add(abi::Role role, abi::Scalar type, Argument argument) {
     std::string name = fmt::format("x{}", arguments_.size());
-    declarations_.push_back(fmt::format("{} {}", traits(term.type).cpp_name, name));
-    parameters_.push_back(
-        {.role = abi::Role::value, .type = ElementType::of(term.type), .name = name});
-    arguments_.push_back(*term.value);
+    declarations_.push_back(
+        fmt::format(fmt::runtime(role == abi::Role::value ? "{} {}" : "Row<const {}> {}"),
+                    traits(type).cpp_name, name));
+    parameters_.push_back({.role = role, .type = ElementType::of(type), .name = name});
+    arguments_.push_back(std::move(argument));
     return name;
   }
 
   std::vector<std::string> declarations_;
   std::vector<Parameter> parameters_;
   std::vector<Argument> arguments_;
+  std::optional<Dims> rows_;
+  std::string length_;
+  std::map<View, std::string> spellings_;
 };
 
 }  // namespace
@@ -82,9 +108,17 @@ std::vector<Term*> terms_in(const TermPtr& root) {
 }
 
 Launch assignment(const TermPtr& root, const Array& target, Workshop& workshop) {
-  return KernelWriter(fmt::format("Out<{}>", cpp_name(target.type)),
-                      {.role = abi::Role::out, .type = target.type, .name = "y"}, target)
-      .write(root, "y = {}", {}, workshop);
+  return KernelWriter(target, {}).write(root, "{0}  y = {1}", {}, workshop);
+}
+
+Launch folding_rows(const TermPtr& root, const Dims& shape, std::string_view rule,
+                    const Array& target, Workshop& workshop) {
+  return KernelWriter(target, shape)
+      .write(root,
+             fmt::format(
+                 "  y = each::along_row<{}>({{2}}, [&](long k) {{{{\n{{0}}  return {{1}}; }}}})",
+                 rule),
+             {}, workshop);
 }
 
 Launch folding(const TermPtr& root, const Launch& fold, Workshop& workshop) {
@@ -95,8 +129,8 @@ Launch folding(const TermPtr& root, const Launch& fold, Workshop& workshop) {
   return KernelWriter(fmt::format("gridloom::Accumulator<{0}::Term, {0}::Total>", rule),
                       fold.kernel->parameters[1],
                       total.viewed(indexed(total.view, std::array<Subscript, 1>{Int{0}})))
-      .write(root, fmt::format("y.add({}::term({{}}, 0))", rule), {{extent.begin(), extent.end()}},
-             workshop);
+      .write(root, fmt::format("{{0}}  y.add({}::term({{1}}, 0))", rule),
+             {{extent.begin(), extent.end()}}, workshop);
 }
 
 }  // namespace gridloomd

@@ -84,6 +84,17 @@ TEST_F(Nvrtc, RunsManyStepsOfAStencilOfSlicesInOnePass) {
   EXPECT_EQ(session.planner.recipe(passes[0].module).calls(), 4) << passes[0].limit;
 }
 
+TEST_F(Nvrtc, CompilesSelectionsAndTheRowsOfExpressions) {
+  const Array x = session.zeros("x", "float32", {1 << 17, 67});
+  session.builder.call("y", {"square", {x}});
+  session.builder.call("y", {"matmul", {session.builder.array("y"), session.view("x", {Int{0}})}});
+  session.builder.call("flags", {"isnan", {session.builder.array("y")}});
+  const Array flags = session.builder.array("flags");
+  session.builder.call("z", {.function = "nonzero", .arguments = {flags}, .shape = {5}});
+  session.builder.call("z", {.function = "extract", .arguments = {flags, flags}, .shape = {5}});
+  expect_all_to_compile(4);
+}
+
 TEST_F(Nvrtc, CompilesEveryParameterAndTheLibrary) {
   session.launch(R"(
 #include <cmath>
