@@ -36,7 +36,7 @@ OPERATIONS = {
     "fill": "gl.full(a.shape, 1, a.dtype)",
     "copy": "a.copy()",
     "transpose": "a.T.copy()",
-    "reshape": "gl.reshape(a, a.shape[::-1])",
+    "ravel": "gl.ravel(a)",
     "concat": "gl.concat([a, a], 1)",
     "add": "a + a[::-1]",
     "add a row": "a + a[0]",

@@ -97,6 +97,11 @@ void put(Index<N> i, Scatter<T, M, Assign> array, T x, I... index) {
   element_at<N, M>(array, i, UpTo<sizeof...(I)>{}, UpTo<M - sizeof...(I)>{}, index...) = x;
 }
 
+template <class T, class I>
+void put_one(Row<T> line, T x, I index) {
+  line[wrapped(index, line.size())] = x;
+}
+
 // How many elements come before `x`, or with `After`, do not come after it.
 template <bool After, class T>
 GRIDLOOM_INLINE long rank_among(const Whole<T, 1>& sorted, T x) {

@@ -53,10 +53,11 @@ def cavity_flow(f: Sequence[Any]) -> tuple[Any, Any, Any]:
     return density, u / density, (sum(f[6:]) - sum(f[:3])) / density
 
 
-def cavity_step(xp: Any, pad: Pad, f: Sequence[Any]) -> list[Any]:
+def cavity_step(xp: Any, pad: Pad, f: Sequence[Any], **device: Any) -> list[Any]:
     """Each direction has an array of its own."""
     n = len(f[0])
-    y, x = xp.arange(n)[:, None], xp.arange(n)
+    x = xp.arange(n, **device)
+    y = x[:, None]
     streamed = []
     for k, (dy, dx) in enumerate(DIRECTIONS):
         from_lid, from_wall = y - dy == n, (y - dy < 0) | (x - dx < 0) | (x - dx == n)

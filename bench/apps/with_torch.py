@@ -82,7 +82,9 @@ def acoustic(size: Size) -> Run:
 
 
 def cavity(size: Size) -> Run:
-    step = fused(functools.partial(formulas.cavity_step, torch, pad))
+    step = fused(
+        functools.partial(formulas.cavity_step, torch, pad, device=torch.get_default_device())
+    )
 
     def simulate() -> Any:
         f = [torch.full((size.points, size.points), weight) for weight in formulas.WEIGHTS]

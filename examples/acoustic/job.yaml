@@ -11,18 +11,13 @@ kernels:
   - {name: model, file: wave.cc}
   - {name: advance, file: wave.cc}
   - {name: emit, file: wave.cc}
-  - name: listen
-    source: |
-      void listen(Index<1> receiver, float p, int64_t step, Scatter<float, 2> traces) {
-        traces(step, receiver[0]).add(p);
-      }
 
 steps:
-  - zeros: {array: courant_squared, shape: &cube [$points, $points, $points], dtype: float32}
-  - zeros: {array: damping, shape: *cube, dtype: float32}
-  - zeros: {array: old, shape: *cube, dtype: float32}
-  - zeros: {array: pressure, shape: *cube, dtype: float32}
-  - zeros: {array: traces, shape: [$steps, $points], dtype: float32}
+  - zeros: {array: courant_squared, shape: [$points, $points, $points], dtype: float32}
+  - zeros: {array: damping, like: courant_squared}
+  - zeros: {array: old, like: courant_squared}
+  - zeros: {array: pressure, like: courant_squared}
+  - zeros: {array: traces, shape: [$steps, $points], dtype: float32, placement: {split: [1]}}
   - launch: {kernel: model, args: [courant_squared, damping, $border]}
   - loop:
       count: $steps
@@ -35,7 +30,7 @@ steps:
         - view: {array: source, of: other, index: [$border, $source, $source]}
         - launch: {kernel: emit, args: [source, t]}
         - view: {array: receivers, of: other, index: [$border, $source, :]}
-        - launch: {kernel: listen, args: [receivers, t, traces]}
+        - call: {function: put, args: [traces, receivers, t], axes: [0]}
   - view: {array: section, of: p, index: [:, $source, :]}
   - save: {array: section, path: $output, dataset: section}
   - save: {array: traces, path: $output, dataset: traces}

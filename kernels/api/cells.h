@@ -104,23 +104,28 @@ struct SumCell {
   Word slices[kept];
 
   GRIDLOOM_INLINE void survey(T x, Word, Sharing sharing) {
+    if (is_routine(x, sharing)) return;
     const unsigned reach = lowest_bit(x) + F::fraction_bits;
     if (reach >= slice_bits * peek(&top) && x != 0 && F::specials_of(x) == 0)
       raise(reach / slice_bits + 1, sharing);
   }
   GRIDLOOM_INLINE void add(T x, Word, Sharing sharing) {
+    if (is_routine(x, sharing)) return add_alone(x);
     if (F::specials_of(x) != 0) return note(F::specials_of(x), sharing);
     // In units of the top slice. Two factors, because one power of two may lie outside the range.
     const int above = top, exponent = -F::lowest_exponent - slice_bits * (above - 1);
     double rest = x * Format<double>::power_of_two(exponent >> 1) *
                   Format<double>::power_of_two(exponent - (exponent >> 1));
+    int parts[kept];
     GRIDLOOM_UNROLL
-    for (int i = 1; i <= kept; ++i) {
-      const int slice = int(rest);
-      rest = (rest - slice) * (1 << slice_bits);
-      if (sharing == Sharing::alone || slice != 0)
-        atomic_add(&slices[unsigned(above + kept - i) % kept], Word(Int{slice}), sharing);
+    for (int& part : parts) {
+      part = int(rest);
+      rest = (rest - part) * (1 << slice_bits);
     }
+    add_with_peers(this, parts, [&](int i, int amount) GRIDLOOM_INLINED {
+      if (sharing == Sharing::alone || amount != 0)
+        atomic_add(&slices[unsigned(above + kept - 1 - i) % kept], Word(Int{amount}), sharing);
+    });
   }
   GRIDLOOM_INLINE void merge(const SumCell& other, Sharing sharing) {
     raise(other.top, sharing);
@@ -145,6 +150,47 @@ struct SumCell {
   }
 
  private:
+#ifdef __CUDACC_RTC__
+  GRIDLOOM_INLINE bool is_routine(T, Sharing) const { return false; }
+  GRIDLOOM_INLINE void add_alone(T) {}
+#else
+  // A CPU's thread with cells of its own cuts all slices at once, by factors that it looks up.
+  struct Scale {
+    double limit, first, second[4];  // the last for the cell's last four words
+  };
+  static constexpr auto scales = [] {
+    const auto power = [](int exponent) { return __builtin_ldexp(1, exponent); };
+    std::array<Scale, (2 * F::bias + F::fraction_bits) / slice_bits + 2> all{{{power(-1074)}}};
+    for (int above = 1; above < int(all.size()); ++above) {
+      const int exponent = -F::lowest_exponent - slice_bits * (above - 1);
+      all[above] = {slice_bits - exponent > 1023 ? __builtin_inf() : power(slice_bits - exponent),
+                    power(exponent >> 1)};
+      for (int i = 0; i < kept; ++i)
+        all[above].second[4 - kept + (above + kept - 1 - i) % kept] =
+            power(exponent - (exponent >> 1) + slice_bits * i);
+    }
+    return all;
+  }();
+
+  GRIDLOOM_INLINE bool is_routine(T x, Sharing sharing) const {
+    return __builtin_expect(sharing == Sharing::alone && ::fabs(double(x)) < scales[top].limit,
+                            true);
+  }
+  GRIDLOOM_INLINE void add_alone(T x) {
+    constexpr double unit = 1 << slice_bits, rounder = 0x1.8p52;
+    const Scale& scale = scales[top];
+    const double scaled = x * scale.first;
+    Word* const words = reinterpret_cast<Word*>(this + 1) - 4;
+#pragma GCC ivdep
+#pragma GCC unroll 1
+    for (int i = 0; i < 4; ++i) {
+      const double down_to = ::trunc(scaled * scale.second[i]);
+      words[i] += from_bits<Word>(down_to - ::trunc(down_to / unit) * unit + rounder) -
+                  from_bits<Word>(rounder);
+    }
+  }
+#endif
+
   // Counted from the lowest that the type has.
   static GRIDLOOM_INLINE int lowest_bit(T x) {
     return greater(int(F::magnitude(x) >> F::fraction_bits), 1) - 1;

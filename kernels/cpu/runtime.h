@@ -31,6 +31,12 @@ __attribute__((noinline, cold)) inline abi::Fault* claim_fault(abi::FaultKind ki
 
 GRIDLOOM_INLINE char* in_main_memory(Word address) { return reinterpret_cast<char*>(address); }
 
+// A kernel may leave a long row early, and the processor then cannot guess where the next starts.
+GRIDLOOM_INLINE void expect_row(Word first, Int bytes) {
+  for (Int at = 0; bytes >= 512 && at < lesser<Int>(bytes / 2, 2048); at += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(first + at));
+}
+
 template <class T>
 struct RowReader {
   GRIDLOOM_INLINE T read(const char* row, Int j, Int) { return reinterpret_cast<const T*>(row)[j]; }
@@ -39,6 +45,11 @@ struct RowReader {
 template <class T>
 GRIDLOOM_INLINE T read_only(const T* address) {
   return *address;
+}
+
+template <class T>
+GRIDLOOM_INLINE void store_element(T* place, const T& value) {
+  *place = value;
 }
 
 static thread_local char* running_shared;
@@ -68,6 +79,12 @@ GRIDLOOM_INLINE T atomic_add(T* place, T amount, Sharing sharing) {
   if (sharing != Sharing::alone) return __atomic_fetch_add(place, amount, __ATOMIC_RELAXED);
   asm volatile("");  // or the loop around it might be vectorised
   return (*place += amount) - amount;
+}
+
+template <int N>
+GRIDLOOM_INLINE void add_with_peers(const void*, const int (&amounts)[N], auto add) {
+  GRIDLOOM_UNROLL
+  for (int i = 0; i < N; ++i) add(i, amounts[i]);
 }
 
 template <class T>

@@ -27,7 +27,7 @@ class Sweep {
     });
   }
 
-  static constexpr int batch = 256, rows_ahead = 2;
+  static constexpr int batch = 256, rows_ahead = 2, lanes = 16;
   static constexpr int line_bytes = 64, read_ahead_bytes = 8192, least_aligned_points = 128;
   static constexpr int inner = Pass::inner;
   using Where = Position<Pass::axes>;
@@ -63,10 +63,16 @@ class Sweep {
       const auto before = [&](Int at) {
         return lesser(count, (greater(at - first, Int{0}) + step - 1) / step);
       };
-      const Int begin = inside ? before(radius) : count, end = greater(begin, before(limit));
+      // Where the ends vectorise, each takes a whole vector.
+      const Int margin =
+          Pass::has_constant_edges && !Pass::stepped && radius > 1 && count >= 4 * lanes ? lanes
+                                                                                         : 0;
+      Int begin = inside ? before(radius) : count, end = before(limit);
+      if (begin > 0) begin = greater(begin, lesser(margin, count));
+      end = greater(begin, end < count ? lesser(end, count - margin) : end);
       if constexpr (Pass::axes >= 3 && !Pass::stepped) {
-        where.at[inner] = first + begin;
-        fetch_leading_rows(typename Pass::FieldList{}, where, end - begin);
+        where.at[inner] = first;
+        fetch_leading_rows(typename Pass::FieldList{}, where, count);
       }
       row<true>(where, begin, end);
 #pragma GCC unroll 1
@@ -74,22 +80,30 @@ class Sweep {
     }
   }
 
-  // Of the planes that a Near reads, only the last is new to the cache. Its short rows come slowly
-  // among so many other reads, unless they are asked for ahead.
+  // Of the planes that a Near reads, only the last is new to the cache. Its short rows, and those
+  // of the other arrays, come slowly among so many reads, unless they are asked for ahead.
   template <class P, int Word0, bool Narrow, abi::Edge... Edges>
   GRIDLOOM_INLINE void fetch_leading_row(Window<P, Word0, abi::Stride::unit, Narrow, Edges...> near,
                                          Where where, Int count) const {
-    using T = typename ElementOf<P>::type;
-    constexpr int planes = Pass::template axis_at<Pass::axes - 3>,
-                  rows = Pass::template axis_at<Pass::axes - 2>;
+    constexpr int planes = Pass::template axis_at<Pass::axes - 3>;
     where.at[planes] += near.radius(planes);
-    where.at[rows] += rows_ahead;
-    const char* const read =
-        typename Pass::template Point<true>{header, words, where}
-            .template anchor_address<T, abi::Stride::unit>(Word0, abi::read_word);
-    prefetch(read, lesser<Int>(count * sizeof(T), read_ahead_bytes));
+    fetch_row_ahead<P, Word0>(where, count);
+  }
+  template <class P, int Word0, abi::Start Start, bool Stores>
+  GRIDLOOM_INLINE void fetch_leading_row(Element<P, Word0, abi::Stride::unit, Start, Stores>,
+                                         Where where, Int count) const {
+    if (Start == abi::Start::load) fetch_row_ahead<P, Word0>(where, count);
   }
   GRIDLOOM_INLINE void fetch_leading_row(auto, Where, Int) const {}
+  template <class P, int Word0>
+  GRIDLOOM_INLINE void fetch_row_ahead(Where where, Int count) const {
+    using T = typename ElementOf<P>::type;
+    where.at[Pass::template axis_at<Pass::axes - 2>] += rows_ahead;
+    const char* const first =
+        typename Pass::template Point<true>{header, words, where}
+            .template anchor_address<T, abi::Stride::unit>(Word0, abi::read_word);
+    prefetch(first, lesser<Int>(count * sizeof(T), read_ahead_bytes));
+  }
   // Not by each(): g++ drops the call of a lambda that only prefetches.
   template <class... F>
   GRIDLOOM_INLINE void fetch_leading_rows(List<F...>, Where where, Int count) const {

@@ -1,7 +1,8 @@
 // What the kernel API needs from a GPU. cpu/runtime.h has the same names.
 #pragma once
 
-#include "kernels/api/support.h"
+#include "kernels/cuda/records.h"
+#include "kernels/cuda/row_reader.h"
 
 #define GRIDLOOM_EXPORT extern "C" __global__
 #define GRIDLOOM_EXPORT_DATA extern "C" __device__
@@ -60,86 +61,6 @@ GRIDLOOM_INLINE char* in_main_memory(Word address) {
   __builtin_assume(__isGlobal(pointer));
   return pointer;
 }
-
-// Reads a row that is made of aligned packs of 16 bytes. Threads' rows lie far apart, so an access
-// costs the same whatever its width, and a row does not stay in the cache. So this keeps 128 bytes,
-// which eight lanes fetch in one access if their warp is together.
-template <class T>
-struct RowReader {
-  static constexpr int packs = 8, per_pack = 16 / sizeof(T), held = packs * per_pack;
-  Int last = -1;  // the element that was read last
-  int words[4 * packs], pack[4];
-
-  GRIDLOOM_INLINE T read(const char* row, Int j, Int length) {
-    const Word moved = j ^ last;
-    last = j;
-    if (moved >= per_pack) {
-      const Int first = j & -held, left = length - first;
-      const int4* const start = reinterpret_cast<const int4*>(row + first * sizeof(T));
-      if (moved >= held) {
-        length >= held&& __ballot_sync(__activemask(), left >= held) == ~0U
-            ? fetch_together(start)
-            : fetch_alone(start, left);
-      }
-      choose(pack, words, unsigned(j) / per_pack);
-    }
-    int element[sizeof(T) / 4];
-    choose(element, pack, int(j));
-    return from_bytes<T>(element);
-  }
-
- private:
-  // Registers cannot be indexed, so each of the index's low bits chooses between halves.
-  template <int Few, int Many>
-  static GRIDLOOM_INLINE void choose(int (&part)[Few], const int (&all)[Many], unsigned index) {
-    if constexpr (Few == Many) {
-      memcpy(part, all, sizeof part);
-    } else {
-      int half[Many / 2];
-      GRIDLOOM_UNROLL
-      for (int i = 0; i < Many / 2; ++i) {
-        const int low = all[i], high = all[Many / 2 + i];
-        half[i] = index & Many / 2 / Few ? high : low;
-      }
-      choose(part, half, index);
-    }
-  }
-
-  GRIDLOOM_INLINE void fetch(int i, const int4* from) {
-    memcpy(words + 4 * i, &lvalue(__ldcs(from)), 16);
-  }
-
-  GRIDLOOM_INLINE void fetch_alone(const int4* start, Int left) {
-    // The assembler puts a load off until its first use, so here is one. It cannot know this is 0.
-    int nothing = int(Word(start) >> 63);
-    GRIDLOOM_UNROLL
-    for (int i = 0; i < packs; ++i) {
-      fetch(i, start + (i * per_pack < left ? i : 0));
-      nothing &= words[4 * i] & words[4 * i + 1] & words[4 * i + 2] & words[4 * i + 3];
-    }
-    words[0] |= nothing;
-  }
-
-  // Each lane fetches one pack for each of the eight, and then they transpose what they hold.
-  GRIDLOOM_INLINE void fetch_together(const int4* start) {
-    const int lane = threadIdx.x % packs;
-    GRIDLOOM_UNROLL
-    for (int i = 0; i < packs; ++i)
-      fetch(i, reinterpret_cast<const int4*>(__shfl_sync(~0U, Word(start), i, packs)) + lane);
-    each<3>([&]<int Level>(Number<Level>) {
-      constexpr int gap = 4 << Level;
-      const bool is_upper = lane >> Level & 1;
-      GRIDLOOM_UNROLL
-      for (int i = 0; i < 4 * packs; ++i) {
-        if (i & gap) continue;
-        const int low = words[i], high = words[i + gap];
-        const int taken = __shfl_xor_sync(~0U, is_upper ? low : high, 1 << Level);
-        words[i] = is_upper ? taken : low;
-        words[i + gap] = is_upper ? high : taken;
-      }
-    });
-  }
-};
 
 // Tells the compiler that no store of this pass changes the value, so loads can move up.
 template <class T>
@@ -219,6 +140,36 @@ GRIDLOOM_INLINE void atomic_add(T* place, T amount, Sharing sharing) {
                    high = unsigned(Word(amount) >> 32) + (atomicAdd(halves, low) + low < low);
     if (high != 0) atomicAdd(halves + 1, high);
   }
+}
+
+// Calls add(i, amounts[i]) for each i. Atomic additions to one place take turns, so lanes with the
+// same place add up their amounts first, as long as they come in crowds. Those must be below 2^26.
+template <int N>
+GRIDLOOM_INLINE void add_with_peers(const void* place, const int (&amounts)[N], auto add) {
+  [[maybe_unused]] const unsigned lane = 1U << threadIdx.x % 32;
+#if __CUDA_ARCH__ >= 800
+  if (__activemask() == ~0U) {
+    unsigned left = ~0U;
+    int sum = 0, own = N;  // a crowd's first lanes each add one of its sums
+    GRIDLOOM_ROLLED
+    while (left != 0) {
+      const bool is_in = Word(place) == __shfl_sync(~0U, Word(place), __ffs(left) - 1);
+      const unsigned crowd = __ballot_sync(~0U, is_in);
+      if (__popc(crowd) < 2 * N) break;
+      if (is_in) own = __popc(crowd & (lane - 1));
+      GRIDLOOM_UNROLL
+      for (int i = 0; i < N; ++i) {
+        const int all = __reduce_add_sync(~0U, is_in ? amounts[i] : 0);
+        if (is_in && own == i) sum = all;
+      }
+      left &= ~crowd;
+    }
+    if (own < N) add(own, sum);
+    if ((left & lane) == 0) return;
+  }
+#endif
+  GRIDLOOM_UNROLL
+  for (int i = 0; i < N; ++i) add(i, amounts[i]);
 }
 
 GRIDLOOM_INLINE int lane_of(const abi::Header&) { return blockIdx.x; }

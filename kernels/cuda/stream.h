@@ -125,13 +125,27 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
     for_cells<R, C>([&](int r, int c) { to[r][c] = from[r][c]; });
   }
 
+  template <int V, auto Kernel, abi::StageShape Of, abi::UseShape... Uses>
+  static constexpr bool reaches(Stage<Kernel, Of, Uses...>) {
+    bool found = false;
+    for (int axis = 0; axis < abi::stream_axes; ++axis)
+      found |= ((Uses.value == V && (Uses.below[axis] != 0 || Uses.above[axis] != 0)) || ...);
+    return found;
+  }
+
   template <int V>
   GRIDLOOM_INLINE void fetch(int tick, int slot) {
     const int plane = tick - ValueAt<V>::shape.lag;
+    // A lone stage needs no margin of what it reads only at its own points.
+    constexpr bool has_margin = sizeof...(Stages) > 1 || (reaches<V>(Stages{}) || ...);
     const bool is_needed =
-        !has_planes || (within(plane, header.tiling[abi::planes].readable) & (tick < end()));
+        !has_planes ||
+        (within(plane, has_margin ? header.tiling[abi::planes].readable : chunk) & (tick < end()));
     auto& value = get<V>(planes);
-    value.source.next(*this, is_needed ? this->readable : 0,
+    value.source.next(*this,
+                      !is_needed   ? 0
+                      : has_margin ? this->readable
+                                   : this->kept,
                       [&]<class T, int N>(Pack<T, N> pack, int r, int c) {
                         GRIDLOOM_UNROLL
                         for (int i = 0; i < N; ++i) value.ahead[slot][r][c + i] = pack.at[i];

@@ -143,8 +143,14 @@ struct Patch {
         const int c = p * pack<T>;
         char* const address = first + r * patch.word_on(strides, abi::rows) + c * sizeof(T);
         __builtin_assume(__isGlobal(address));
-        if (cells >> (r * C + c) & ((1U << pack<T>)-1))
+        const bool is_wanted = cells >> (r * C + c) & ((1U << pack<T>)-1);
+        if constexpr (WideRecord<T> && C == 1 && Which == abi::write_word) {
+          Pack<T, 1> record;
+          move(record, r, c);
+          store_together(reinterpret_cast<T*>(address), record.at[0], is_wanted);
+        } else if (is_wanted) {
           move(*reinterpret_cast<Pack<T, pack<T>>*>(address), r, c);
+        }
       });
       first += patch.word_on(strides, abi::planes);
     }

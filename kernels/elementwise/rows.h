@@ -17,8 +17,8 @@ GRIDLOOM_INLINE auto along_row(long length, auto value_at) {
 #pragma unroll
 #endif
     for (int i = 0; i < N; ++i)
-      terms[i] =
-          is_whole || first + i < length ? Rule::term(value_at(first + i), 0) : Total::neutral();
+      terms[i] = is_whole || first + i < length ? Rule::term(value_at(first + i), first + i)
+                                                : Total::neutral();
     total.add(terms);
     first += N;
   };

@@ -72,7 +72,7 @@ struct Passive {
   using Total = Nothing;
   static constexpr bool accumulates = false;
   static constexpr bool is_element = false;
-  static constexpr bool is_window = false;
+  static constexpr bool is_window = false, has_constant_edges = true;
   static constexpr bool scatters = false;
   static constexpr bool is_whole = false;
   static constexpr int radius(int) { return 0; }
@@ -167,7 +167,8 @@ struct Element : Passive {
     }
   }
   static GRIDLOOM_INLINE void store(T& held, const auto& visit) {
-    if constexpr (Stores) *visit.template address<T, Known>(Word0, abi::write_word) = held;
+    if constexpr (Stores)
+      store_element(visit.template address<T, Known>(Word0, abi::write_word), held);
   }
   template <class U>
   static GRIDLOOM_INLINE U& bind(U*, T& held, Total&, const auto&, int, int) {

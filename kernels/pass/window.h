@@ -23,6 +23,12 @@ struct Axis {
     return edge == abi::Edge::constant && (shift + offset < lowest() || shift + offset > highest());
   }
 
+  // The same as all bits or none, without a choice, which g++ would turn into a branch.
+  GRIDLOOM_INLINE Int beyond(Int offset) const {
+    const Int at = anchor + shift + offset;
+    return edge == abi::Edge::constant ? (at | (extent - 1 - at)) >> 63 : 0;
+  }
+
   // How far from the anchor the element lies that stands at this offset.
   GRIDLOOM_INLINE Int source(int offset) const {
     const int at = shift + offset;
@@ -60,6 +66,19 @@ struct Neighbourhood {
 
   template <int... A>
   GRIDLOOM_INLINE T read(Sequence<A...>, Position<Axes> offset) const {
+#ifndef __CUDACC_RTC__
+    // A row near a constant edge vectorises with masked loads, for which g++ wants one comparison.
+    if (const Axis& last = along[Axes - 1];
+        last.edge == abi::Edge::constant && last.stride == sizeof(T)) {
+      const Int outside = ((A + 1 < Axes ? along[A].beyond(offset.at[A]) : 0) | ...);
+      const char* const place =
+          (anchor + ... +
+           ((A + 1 < Axes ? along[A].source(int(offset.at[A])) : offset.at[A]) * along[A].stride));
+      return Word(last.anchor + offset.at[Axes - 1]) < Word(last.extent & ~outside)
+                 ? *reinterpret_cast<const T*>(place)
+                 : fill;
+    }
+#endif
     // Loading first and choosing after leaves no branch, so neighbouring points share their loads.
     const char* address = (anchor + ... + (along[A].source(int(offset.at[A])) * along[A].stride));
     const T value = read_only(reinterpret_cast<const T*>(address));
@@ -74,7 +93,9 @@ struct Window;
 template <class T, int... Radius, int Word0, abi::Stride Known, bool Narrow, abi::Edge... Edges>
 struct Window<Near<T, Radius...>, Word0, Known, Narrow, Edges...> : Passive {
   using P = Near<T, Radius...>;
-  static constexpr bool is_window = true;
+  static constexpr bool is_window = true,
+                        has_constant_edges =
+                            ((Edges == abi::Edge::constant || Edges == abi::Edge::open) && ...);
 
   static constexpr int radius(int axis) {
     constexpr int radii[] = {Radius...};

@@ -56,6 +56,23 @@ GRIDLOOM_INLINE double abs(double x) { return fabs(x); }
 GRIDLOOM_INLINE float rsqrtf(float x) { return 1 / sqrtf(x); }
 GRIDLOOM_INLINE float rsqrt(float x) { return rsqrtf(x); }
 GRIDLOOM_INLINE double rsqrt(double x) { return 1 / sqrt(x); }
+#elif !__USE_FAST_MATH__
+#include "kernels/cuda/short_math.h"
+
+// NVRTC's own cannot be defined again, so their names are redirected.
+#define GRIDLOOM_REPLACE(name)                                                            \
+  GRIDLOOM_INLINE float gridloom_##name##f(float x) { return gridloom::short_##name(x); } \
+  GRIDLOOM_INLINE float gridloom_##name(float x) { return gridloom::short_##name(x); }    \
+  GRIDLOOM_INLINE double gridloom_##name(double x) { return name(x); }
+GRIDLOOM_REPLACE(erf)
+GRIDLOOM_REPLACE(log)
+#define erf gridloom_erf
+#define erff gridloom_erff
+#define log gridloom_log
+#define logf gridloom_logf
+#endif
+
+// CUDA's too, though it lacks most mixes of types.
 template <gridloom::Real A, gridloom::Real B>
 GRIDLOOM_INLINE auto min(A a, B b) {
   if constexpr (gridloom::Floating<decltype(a + b)>) {
@@ -72,21 +89,6 @@ GRIDLOOM_INLINE auto max(A a, B b) {
     return gridloom::greater<decltype(a + b)>(a, b);
   }
 }
-#elif !__USE_FAST_MATH__
-#include "kernels/cuda/short_math.h"
-
-// NVRTC's own cannot be defined again, so their names are redirected.
-#define GRIDLOOM_REPLACE(name)                                                            \
-  GRIDLOOM_INLINE float gridloom_##name##f(float x) { return gridloom::short_##name(x); } \
-  GRIDLOOM_INLINE float gridloom_##name(float x) { return gridloom::short_##name(x); }    \
-  GRIDLOOM_INLINE double gridloom_##name(double x) { return name(x); }
-GRIDLOOM_REPLACE(erf)
-GRIDLOOM_REPLACE(log)
-#define erf gridloom_erf
-#define erff gridloom_erff
-#define log gridloom_log
-#define logf gridloom_logf
-#endif
 
 // Integers, and mixed types, compute in double.
 #define GRIDLOOM_PROMOTE_UNARY(name)     \

@@ -70,6 +70,7 @@ class HostToolchain : public Toolchain {
     program, "-std=c++20", "-march=native",
 #ifdef __x86_64__
         "-mprefer-vector-width=512",
+        "-mtune-ctrl=^use_gather",  // single loads were 3 times as fast on Zen 5
 #if __GLIBC_PREREQ(2, 35)
         "-DGRIDLOOM_LIBMVEC",
 #endif

@@ -108,7 +108,8 @@ double overhead_instructions(const Chain& chain, const StreamSchedule& schedule)
       const auto rim = [&](int axis) {
         return std::max(use.below[axis], 0) + std::max(use.above[axis], 0);
       };
-      const double words = std::max(chain.values[use.value].size / 4, 1);
+      // Each neighbour gives a few of a wide record's fields.
+      const double words = std::clamp(chain.values[use.value].size / 4, 1, 4);
       count += words * (2 * rim(abi::columns) * tile.rows + rim(abi::rows) * tile.columns);
     }
   }
@@ -141,14 +142,16 @@ std::optional<double> time_on_gpu(PlannedPass& planned, const Group& group, cons
   const double warps = double(std::min<Int>(per_core, tile.blocks)) * tile.warps;
   const double instructions =
       total_cost(group) * tile.rows * tile.columns + overhead_instructions(chain, schedule);
-  // Few warps, with few points each, cannot hide their latencies.
+  // Few warps, with few points each, cannot hide their latencies. A record's fields count as
+  // points.
+  const double at_once = warps * tile.rows * tile.columns * std::max(chain.values[0].size / 8, 1);
   const double computing = double(per_core * tiles.ticks) * threads * instructions /
-                           gpu_rates.instructions * (1 + 12 / (warps * tile.rows * tile.columns));
+                           gpu_rates.instructions * (1 + 12 / at_once);
   const double cells = double(tiles.blocks * tiles.ticks) * threads * tile.rows * tile.columns;
   // The cache catches about half of what tiles read twice.
   double bytes = (0.75 * double(own.volume()) + 0.25 * cells) * bytes_per_point(planned);
   // A thread that takes two packs of a row leaves gaps in each access.
-  if (tile.columns * chain.values[0].size > 16) bytes *= 1.2;
+  if (tile.columns > 1 && tile.columns * chain.values[0].size > 16) bytes *= 1.2;
   // And tiles that stream are spread over more of the memory's pages at a time.
   if (tile.streams) bytes *= 1.1;
   const double moving = time_to_move(bytes, target);
@@ -174,8 +177,8 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
   std::vector<StreamTile> tiles;
   if (chain.axes() == 1) tiles = {{false, 1, pack}, {false, 1, 2 * pack}, {false, 1, 4 * pack}};
   if (chain.axes() == 2) {
-    for (const int columns : {pack, 2 * pack})
-      tiles.push_back({true, 1, columns, 4, 1, unroll, ahead});
+    tiles.push_back({true, 1, pack, 4, 1, unroll, widest > 16 ? 1 : ahead});
+    if (widest <= 16) tiles.push_back({true, 1, 2 * pack, 4, 1, unroll, ahead});
     for (const int rows : {2, 4}) tiles.push_back({false, rows, std::min(pack, 2), 16});
   }
   if (chain.axes() == 3) {
@@ -185,7 +188,8 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
   }
   // One light stage is bound by memory alone, and does best with many small tiles that load far
   // ahead.
-  if (chain.stages.size() == 1 && chain.values.size() == 2 && reach <= 2 && pack <= 4) {
+  if (chain.stages.size() == 1 && chain.values.size() == 2 && reach <= 2 && pack <= 4 &&
+      widest <= 16) {
     if (chain.axes() == 2) tiles = {{false, 8, pack, 8}};
     if (chain.axes() == 3) tiles = {{true, 4, pack, 4, 1, 2, 2}};
   }

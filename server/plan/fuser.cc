@@ -16,7 +16,7 @@ constexpr double seconds_worth_a_compile = 0.025;
 // The model is rough, so a predicted gain must be clear.
 constexpr double most_time_kept = 0.9;
 // From this size on, a GPU runs even one stencil faster as a chain.
-constexpr Int least_streamed_points = Int{1} << 24;
+constexpr Int least_streamed_points = Int{1} << 24, least_streamed_extent = 32;
 // What is left over after long passes varies with timing, and must cost as much as a compile first.
 constexpr double leftover_weight = seconds_worth_a_compile / 1;
 // Steps of a loop that are written out, so that each one's end can share a pass with the next one's
@@ -58,7 +58,9 @@ Steps Fuser::unroll(const Loop& loop, int times) {
 }
 
 bool Fuser::is_large_stencil(const Launch& launch) const {
+  const Dims shape = launch.range.box.shape();
   return target_.device == DeviceKind::cuda &&
+         *std::min_element(shape.begin(), shape.end()) >= least_streamed_extent &&
          launch.range.box.volume() / target_.workers >= least_streamed_points &&
          launch.kernel->has(abi::Role::near);
 }

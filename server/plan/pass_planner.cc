@@ -17,7 +17,7 @@ constexpr Int gpu_piece_points = Int{1} << 30;
 constexpr Int heaviest_point = 1024;
 // Fewer points would not keep all of a GPU's threads busy.
 constexpr Int least_unrolled_points = Int{1} << 21;
-constexpr Int least_tile_side = 64;
+constexpr Int least_tile_rows = 8, least_tile_columns = 64;
 
 class PassPlanner {
  public:
@@ -266,7 +266,7 @@ class PassPlanner {
         continue;
       for (auto* axis = form_.order.begin(); *axis != form_.inner(); ++axis) {
         if (view->axes[*axis].source != view->origin.size() - 1 ||
-            counts()[*axis] < least_tile_side || counts()[form_.inner()] < least_tile_side)
+            counts()[*axis] < least_tile_rows || counts()[form_.inner()] < least_tile_columns)
           continue;
         form_.march = *axis;
         std::rotate(axis, axis + 1, form_.order.end() - 1);

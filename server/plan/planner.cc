@@ -172,14 +172,19 @@ void Planner::add(const Launch& launch) {
   add(std::move(planned));
 }
 
-// A user's kernel is compiled for the first few shapes of its Rows and Wholes, and then for any.
+// A user's kernel is compiled for the first few shapes of its Rows and large Wholes, and then for
+// any.
 void Planner::limit_specialising(Recipe& recipe) {
   if (!recipe.form.is_indexed()) return;
   std::vector<Dims> shapes;
   shapes.reserve(recipe.form.fields.size());
-  for (const FieldForm& field : recipe.form.fields) shapes.push_back(field.extents);
+  Int largest = recipe.form.has(FieldKind::row) ? target_.min_shard_elements : 0;
+  for (const FieldForm& field : recipe.form.fields)
+    largest = std::max(largest, product(shapes.emplace_back(field.extents)));
   std::set<std::vector<Dims>>& known = shapes_[recipe.kernels[0]];
-  if (recipe.kernels[0]->source.builtin.empty() && known.size() < most_shapes) known.insert(shapes);
+  if (recipe.kernels[0]->source.builtin.empty() && known.size() < most_shapes &&
+      4 * largest >= target_.min_shard_elements)
+    known.insert(shapes);
   if (known.contains(shapes)) return;
   for (FieldForm& field : recipe.form.fields) field.extents = Dims::filled(field.extents.size(), 0);
 }

@@ -120,7 +120,12 @@ const std::string* dispatch(Session& session, const v1::Step& step, v1::Reply& r
       break;
     case v1::Step::kLocate: locate(session, step.locate(), reply); break;
     case v1::Step::kZeros: {
-      const auto [type, shape] = type_and_shape(step.zeros());
+      auto [type, shape] = type_and_shape(step.zeros());
+      if (const std::string& like = step.zeros().like(); !like.empty()) {
+        if (step.zeros().dtype().empty()) type = builder.array(like).type;
+        if (shape.empty()) shape = builder.array(like).shape();
+        checked_shape(shape, type.size);
+      }
       builder.create(step.zeros().array(), type, shape, true,
                      {from_wire(step.zeros().placement()), step.zeros().like()});
       return &step.zeros().array();

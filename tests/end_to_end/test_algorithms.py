@@ -233,3 +233,18 @@ def test_a_position_reaches_all_workers_from_an_array_that_one_holds(connection)
     for x in (gl.asarray([7], split=0), gl.asarray([[3, 9, 4]], split=0)):
         everywhere = gl.zeros(9, gl.int64) + gl.argmax(x)
         assert everywhere.tolist() == [np.argmax(np.asarray(x))] * 9
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_many_short_lines_are_reduced(axis):
+    values = np.moveaxis(random((3, 70_001), "int16"), 0, axis)
+    x = gl.asarray(values, split=1 - axis)
+    for name in ("sum", "argmax"):
+        assert_same(getattr(gl, name)(x, axis), getattr(np, name)(values, axis))
+
+
+def test_few_long_strided_lines_are_scanned_and_sorted():
+    values = random((1 << 20, 2), "float32").round()
+    x = gl.asarray(values, split=1).T
+    assert_same(gl.cumsum(x, 1), np.cumsum(values.T, 1))
+    assert_same(gl.argsort(x, 1), np.argsort(values.T, 1, stable=True))

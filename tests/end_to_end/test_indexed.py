@@ -240,3 +240,21 @@ def test_each_step_of_a_loop_draws_anew_with_the_same_bits_when_fused(service):
     x = gl.zeros(20_000)
     gl.repeat(3, lambda: gl.repeat(3, lambda: draw(5, x)))
     assert abs(np.var(x) - 9) < 0.4
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("int32", 203), ("int64", 67)])
+def test_threads_leave_long_rows_at_different_places(dtype, length):
+    until_negative = gl.Kernel(
+        """
+template <class T>
+void f(Row<const T> row, Out<T> y) {
+  T sum = 0;
+  for (long k = 0; k < row.size() && row[k] >= 0; ++k) sum += row[k] * T(k);
+  y = sum;
+}""",
+        f"f<{dtype}_t>",
+    )
+    x = random((1000, length), dtype) - 1
+    y = gl.zeros(1000, dtype)
+    until_negative(gl.asarray(x, split=0), y)
+    assert_same(y, (x * np.arange(length) * np.cumprod(x >= 0, 1)).sum(1).astype(dtype))

@@ -152,3 +152,19 @@ def test_a_selection_of_a_given_length_is_cut_short_or_ends_with_zeros(count):
 def test_isin_finds_many_integers(known):
     x = random(1 << 16, "int8") - 9
     assert_same(gl.isin(gl.asarray(x), known, invert=True), np.isin(x, known, invert=True))
+
+
+@pytest.mark.parametrize("split", [(), 0, -1])
+def test_a_loop_records_a_row_in_each_step(split):
+    rows, last = gl.zeros((5, 4), gl.int32, split=split), gl.zeros(5, split=split)
+
+    def record():
+        rows[gl.step()] = gl.arange(4) * gl.step()
+        last[-1 - gl.step()] = gl.step()
+
+    gl.repeat(5, record)
+    assert_same(rows, np.outer(range(5), range(4)).astype("int32"))
+    assert_same(last, np.arange(5.0)[::-1])
+    rows[:, gl.asarray(4)] = 1
+    with pytest.raises(gl.KernelError, match="4"):
+        gl.sync()

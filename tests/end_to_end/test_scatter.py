@@ -149,3 +149,12 @@ def test_a_bad_place_fails_the_launch(bins):
         gl.KernelError, match=rf"parameter 'h' .* index \({bins}\) from the point \(1234\)"
     ):
         np.asarray(target)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_crowds_of_neighbouring_points_add_to_the_same_cells(dtype):
+    rng = np.random.default_rng(0)
+    bins = np.arange(1 << 15) // 100 % 7 + rng.integers(0, 2, 1 << 15) * (rng.random(1 << 15) < 0.3)
+    weights = rng.integers(-(1 << 20), 1 << 20, bins.size) * 2.0 ** rng.integers(-9, 0, bins.size)
+    got = gl.bincount(gl.asarray(bins), gl.asarray(weights.astype(dtype)))
+    assert_same(got, np.bincount(bins, weights).astype(got.dtype))

@@ -7,6 +7,7 @@ import functools
 import itertools
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ from .v1 import gridloom_pb2 as wire
 
 _MAX_UNSENT_BYTES = 2 << 20
 _CONNECT_SECONDS = 10
+_YIELD_SECONDS = 0.0005
 _CHANNEL_OPTIONS = [
     ("grpc.enable_http_proxy", 0),  # often set on clusters, where it would lead nowhere
     ("grpc.keepalive_time_ms", 10_000),  # finds a frozen service
@@ -54,6 +56,7 @@ class Stream:
         self._unsent: collections.deque[tuple[bytes, bool]] = collections.deque()
         self._unsent_bytes = 0
         self._steps = 0
+        self._next_yield = 0.0
         self._freed: collections.deque[str] = collections.deque()
         self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[wire.Reply | None] = queue.SimpleQueue()
@@ -88,6 +91,11 @@ class Stream:
             self._queue_frees()
             self._queue(request, ticket != 0)
         self._wake.put(None)
+        # gRPC's threads need the interpreter several times for a message. Python would hand it over
+        # only every 5 ms, while the devices idle.
+        if not ticket and time.monotonic() > self._next_yield:
+            time.sleep(0)
+            self._next_yield = time.monotonic() + _YIELD_SECONDS
 
     def ask(self, step: wire.Step) -> Iterator[wire.Reply]:
         """Yields the step's replies and loops' progress, and raises its error."""

@@ -17,10 +17,8 @@ Array reshaped(Maker& maker, Array array, const Dims& shape) {
   // A launch transposes by tiles, and so several times as fast as a transfer.
   const PerAxis<ViewAxis>& axes = array.view.axes;
   if (axes.size() > 1 && axes[axes.size() - 1].source != array.view.origin.size() - 1 &&
-      axes[axes.size() - 1].extent >= 64 && product(shape) >= Int{1} << 20) {
-    const Array copy = maker.make(maker.workshop.reserve(array.type, array.shape()));
-    maker.assign(copy, std::exchange(array, copy));
-  }
+      axes[axes.size() - 1].extent >= 64 && product(shape) >= Int{1} << 20)
+    array = maker.within({.function = "copy", .arguments = {array}});
   Array result = maker.make(maker.workshop.reserve(array.type, shape));
   Layout work =
       result.layout.replicated ? Layout::whole(array.view.boxed().shape()) : maker.work_on(array);

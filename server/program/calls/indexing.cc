@@ -95,6 +95,16 @@ void put(Maker& maker) {
     *values = maker.converted(*values, by.array.type);
     *values = by.in_range(values->viewed(values->view.broadcast(by.shape())));
   }
+  // One position needs no cells for the whole target, unless workers share the axis.
+  const ViewAxis& along = by.array.view.axes[0];
+  if (by.count == 1 && by.listed.empty() && along.source != ViewAxis::repeats &&
+      by.array.layout.grid[along.source] == 1) {
+    arguments[0] = moved_axis(by.array, 0, by.array.shape().size() - 1);
+    if (auto* values = std::get_if<Array>(&arguments[1]); values && by.shape().empty())
+      *values = first_along(*values, 0);
+    arguments.emplace_back(maker.array(2));
+    return maker.launch(fmt::format("put_one<{}{}>", cpp_name(by.array.type), by.types), arguments);
+  }
   arguments.insert(arguments.end(), by.indices.begin(), by.indices.end());
   const Dims range = by.in_range(Array::whole({}, {}, by.shape(), {})).shape();
   maker.launch(by.instance("put"), arguments, {{range.begin(), range.end()}});

@@ -134,4 +134,10 @@ Array moved_axis(const Array& array, int from, int to) {
   return array.viewed(array.view.transposed(order));
 }
 
+Array first_along(const Array& array, int axis) {
+  std::vector<Subscript> index(axis, Slice{});
+  index.emplace_back(Int{0});
+  return array.viewed(indexed(array.view, index));
+}
+
 }  // namespace gridloomd

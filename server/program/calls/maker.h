@@ -60,6 +60,8 @@ class Maker {
 
 // With the axis moved to this place.
 Array moved_axis(const Array& array, int from, int to);
+// A view without that axis.
+Array first_along(const Array& array, int axis);
 
 // elementwise.cc
 Array make_copy(Maker& maker);

@@ -199,7 +199,12 @@ Array make_position(Maker& maker) {
 Array make_scan(Maker& maker) {
   const std::optional<int> given = maker.axis_of(maker.array(0));
   const int axis = given.value_or(0);
-  const Array array = given ? maker.array(0) : flattened(maker, maker.array(0));
+  Array array = given ? maker.array(0) : flattened(maker, maker.array(0));
+  // A GPU scans a long row by tiles, if it is contiguous.
+  const ViewAxis& along = array.view.axes[axis];
+  if (maker.workshop.target().device == DeviceKind::cuda && axis == array.shape().size() - 1 &&
+      along.extent >= 1 << 12 && (along.source != array.view.origin.size() - 1 || along.step != 1))
+    array = maker.within({.function = "copy", .arguments = {array}});
   const ElementType type = result_type(maker, array.type);
   const std::string element = maker.element(array), term = term_name(maker, array, type);
   check_type(*maker.builtin(fmt::format("fold<Folding<{}, {}, {}>>", element, term, maker.op())), 0,

@@ -1,5 +1,6 @@
 #include "server/program/expressions/expressions.h"
 
+#include "server/program/calls/maker.h"
 #include "server/program/failures.h"
 
 namespace gridloomd {
@@ -8,6 +9,7 @@ namespace {
 constexpr std::size_t most_terms = 160, most_values = 48, most_deferred = 128;
 // Arrays without a name may stay for a result's sake, up to this many times its size.
 constexpr Int most_kept = 2;
+constexpr Int least_long_line = 32;
 
 // It takes less to evaluate again than to read.
 bool is_cheap(const TermPtr& root) {
@@ -40,32 +42,32 @@ const Array* array_in(const Call& call, std::size_t argument) {
   return argument < call.arguments.size() ? std::get_if<Array>(&call.arguments[argument]) : nullptr;
 }
 
-// Its rows are enough to occupy a GPU with a thread for each.
-bool is_tall(const Dims& shape) {
-  const Int length = shape.size() > 1 ? shape[shape.size() - 1] : 0;
-  return length >= 32 && length <= 1024 && product(shape) / length >= Int{1} << 16;
+// Its lines along the axis are enough to occupy a GPU, with a thread for each.
+bool has_many_lines(const Dims& shape, int axis) {
+  const Int length = shape.size() > 1 ? shape[axis] : 0;
+  return length > 0 && length <= 1024 && product(shape) / length >= Int{1} << 16;
 }
 
 bool is_tall_by_vector(const Call& call) {
   const Array *left = array_in(call, 0), *right = array_in(call, 1);
   return call.function == "matmul" && left != nullptr && right != nullptr &&
-         is_tall(left->shape()) && left->is_whole() &&
+         has_many_lines(left->shape(), left->shape().size() - 1) && left->is_whole() &&
          right->shape() == Dims{left->shape()[left->shape().size() - 1]} &&
          !left->type.is_record() && traits(left->type.scalar).kind == 'f' &&
          right->type.matches(left->type);
 }
 
-// The rule of a routine that reduces a tall array's rows, in a way that no grouping changes.
-std::optional<std::string> rule_for_rows(const Launch& launch) {
+// The rule of a routine that reduces many lines along one axis, in a way that no grouping changes.
+std::optional<std::string> rule_for_lines(const Launch& launch) {
   const Routine& routine = launch.routine;
-  if (routine.kind != RoutineKind::reduce || routine.gives_totals || !is_tall(routine.work.shape) ||
-      routine.axis() != routine.axes.size() - 1 || !launch.kernel->source.text.empty())
+  if (routine.kind != RoutineKind::reduce || routine.gives_totals ||
+      std::count(routine.axes.begin(), routine.axes.end(), true) != 1 ||
+      !has_many_lines(routine.work.shape, routine.axis()) || !launch.kernel->source.text.empty())
     return std::nullopt;
   const std::string& instance = launch.kernel->source.builtin;
   const std::size_t begin = instance.find('<') + 1;
   const std::string rule = instance.substr(begin, instance.rfind('>') - begin);
-  return rule.starts_with("Seeking") || rule.ends_with("Times>") ? std::nullopt
-                                                                 : std::optional(rule);
+  return rule.ends_with("Times>") ? std::nullopt : std::optional(rule);
 }
 
 }  // namespace
@@ -176,10 +178,10 @@ std::optional<Array> Expressions::apply(const Call& call, const std::string& ori
     const TermPtr terms = term_for({"multiply", call.arguments}, shape, {});
     const Array result =
         workshop_.reserve(model->type, Dims::copied(shape.begin(), shape.size() - 1));
-    Launch launch =
-        folding_rows(terms, shape,
-                     fmt::format("Folding<{0}, {0}, gridloom::Adding<{0}>>", cpp_name(result.type)),
-                     result, workshop_);
+    Launch launch = folding_lines(
+        terms, shape, shape.size() - 1,
+        fmt::format("Folding<{0}, {0}, gridloom::Adding<{0}>>", cpp_name(result.type)), result,
+        workshop_);
     launch.origin = origin;
     host_.emit({Create{result, false}, std::move(launch)});
     return result;
@@ -282,23 +284,28 @@ void Expressions::compute_all() {
 
 void Expressions::prepare(Steps& steps) {
   settle();
-  if (deferred_.empty()) return;
   for (Step& step : steps) {
     auto* launch = std::get_if<Launch>(&step);
     if (launch != nullptr && launch->kernel->source.builtin.starts_with("fold<") &&
-        launch->kernel->source.text.empty()) {
+        launch->kernel->source.text.empty() && !deferred_.empty()) {
       const Array& array = *launch->operands[0].array;
       const TermPtr term = term_for(array, array.shape());
       if (!term->value) *launch = folding(term, *launch, workshop_);
-    } else if (const auto rule = launch != nullptr ? rule_for_rows(*launch) : std::nullopt) {
+    } else if (const auto rule = launch != nullptr ? rule_for_lines(*launch) : std::nullopt) {
       const Array &array = *launch->operands[0].array, &result = *launch->operands[1].array;
-      const TermPtr term = term_for(array, array.shape());
-      const View totals = indexed(result.view, std::array<Subscript, 2>{Ellipsis{}, Int{0}});
-      if (!term->value)
-        *launch = folding_rows(term, array.shape(), *rule, result.viewed(totals), workshop_);
+      const int axis = launch->routine.axis();
+      // The routine takes short lines well on a CPU alone, and a kernel reads long ones well if
+      // they are rows.
+      const bool is_short = array.shape()[axis] < least_long_line;
+      if (is_short ? workshop_.target().device == DeviceKind::cuda
+                   : axis == array.shape().size() - 1 && deferred_.contains(array.buffer())) {
+        *launch = folding_lines(term_for(array, array.shape()), array.shape(), axis, *rule,
+                                first_along(result, axis), workshop_);
+      }
     }
     for_each_array(step, [&](const Array& array) { compute(array.buffer()); });
   }
+  if (deferred_.empty()) return;
   for (const Region& written : effects_of(steps).writes) {
     for (const BufferId reader : readers_of(written.buffer())) compute(reader);
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "server/program/calls/maker.h"
+
 namespace gridloomd {
 namespace {
 
@@ -11,18 +13,23 @@ void collect(Term* term, std::vector<Term*>& found) {
   found.push_back(term);
 }
 
+// The terms have this shape, and each point goes along the axis.
+struct Lines {
+  Dims shape;
+  int axis;
+};
+
 // Its text depends on the operations and the types alone: numbers are arguments.
 class KernelWriter {
  public:
-  // With `rows`, the terms have that shape, and a point goes along its last axis.
   KernelWriter(const std::string& declared, const Parameter& result, const Array& target,
-               std::optional<Dims> rows = {})
-      : declarations_{declared + " y"}, parameters_{result}, arguments_{target}, rows_(rows) {}
-  KernelWriter(const Array& target, std::optional<Dims> rows)
+               std::optional<Lines> lines = {})
+      : declarations_{declared + " y"}, parameters_{result}, arguments_{target}, lines_(lines) {}
+  KernelWriter(const Array& target, std::optional<Lines> lines)
       : KernelWriter(fmt::format("Out<{}>", cpp_name(target.type)),
-                     {.role = abi::Role::out, .type = target.type, .name = "y"}, target, rows) {}
+                     {.role = abi::Role::out, .type = target.type, .name = "y"}, target, lines) {}
 
-  // `frame` has {0} for the statements, {1} for their value, and {2} for the rows' length.
+  // `frame` has {0} for the statements, {1} for their value, and {2} for the lines' length.
   Launch write(const TermPtr& root, std::string_view frame, const Over& over,
                Workshop& workshop) && {
     std::map<const Term*, std::string> names;
@@ -51,8 +58,8 @@ class KernelWriter {
       if (title.size() < 40 && title.find(term->function + "_") == std::string::npos)
         title += term->function + "_";
     }
-    if (rows_ && length_.empty())
-      length_ = add(abi::Role::value, abi::Scalar::int64, Number{(*rows_)[rows_->size() - 1]});
+    if (lines_ && length_.empty())
+      length_ = add(abi::Role::value, abi::Scalar::int64, Number{lines_->shape[lines_->axis]});
     KernelSource source{.name = title + "expression", .is_expression = true};
     source.text = fmt::format(
         "namespace each = gridloom::elementwise;\nusing namespace gridloom::builtin;\n"
@@ -69,14 +76,15 @@ class KernelWriter {
     const auto [known, is_new] = spellings_.try_emplace(term.array()->view);
     if (!is_new) return known->second;
     Array array = *term.array();
-    if (rows_ && !array.shape().empty()) {
-      array.view = array.view.broadcast(*rows_);
-      if (array.view.axes[rows_->size() - 1].source != ViewAxis::repeats) {
-        const std::string name = add(abi::Role::constant_row, term.type, array);
+    if (lines_ && !array.shape().empty()) {
+      array.view = array.view.broadcast(lines_->shape);
+      if (array.view.axes[lines_->axis].source != ViewAxis::repeats) {
+        const std::string name = add(abi::Role::constant_row, term.type,
+                                     moved_axis(array, lines_->axis, lines_->shape.size() - 1));
         length_ = name + ".size()";
         return known->second = name + ".unchecked(k)";
       }
-      array.view = indexed(array.view, std::array<Subscript, 2>{Ellipsis{}, Int{0}});
+      array = first_along(array, lines_->axis);
     }
     return known->second = add(abi::Role::value, term.type, array);
   }
@@ -94,7 +102,7 @@ class KernelWriter {
   std::vector<std::string> declarations_;
   std::vector<Parameter> parameters_;
   std::vector<Argument> arguments_;
-  std::optional<Dims> rows_;
+  std::optional<Lines> lines_;
   std::string length_;
   std::map<View, std::string> spellings_;
 };
@@ -111,9 +119,9 @@ Launch assignment(const TermPtr& root, const Array& target, Workshop& workshop) 
   return KernelWriter(target, {}).write(root, "{0}  y = {1}", {}, workshop);
 }
 
-Launch folding_rows(const TermPtr& root, const Dims& shape, std::string_view rule,
-                    const Array& target, Workshop& workshop) {
-  return KernelWriter(target, shape)
+Launch folding_lines(const TermPtr& root, const Dims& shape, int axis, std::string_view rule,
+                     const Array& target, Workshop& workshop) {
+  return KernelWriter(target, Lines{shape, axis})
       .write(root,
              fmt::format(
                  "  y = each::along_row<{}>({{2}}, [&](long k) {{{{\n{{0}}  return {{1}}; }}}})",

@@ -33,9 +33,9 @@ std::vector<Term*> terms_in(const TermPtr& root);
 
 // The launch that writes the values to `target`.
 Launch assignment(const TermPtr& root, const Array& target, Workshop& workshop);
-// The launch that reduces the values, which have this shape, along their last axis.
-Launch folding_rows(const TermPtr& root, const Dims& shape, std::string_view rule,
-                    const Array& target, Workshop& workshop);
+// The launch that reduces the values, which have this shape, along an axis.
+Launch folding_lines(const TermPtr& root, const Dims& shape, int axis, std::string_view rule,
+                     const Array& target, Workshop& workshop);
 // Has a launch of the built-in `fold` take the values, in place of the array that would hold them.
 Launch folding(const TermPtr& root, const Launch& fold, Workshop& workshop);
 

@@ -4,8 +4,18 @@
 
 namespace gridloomd {
 
+constexpr Int least_lone_length = Int{1} << 20;
+
 void LocalSort::sort(const char* keys, Int lines, Int length, char* sorted, Int* order) const {
   if (lines * length == 0) return;
+  // A GPU's library takes one line at a time, which pays for long ones.
+  if (lines > 1 && length >= least_lone_length && run_.launcher().on_gpu() &&
+      run_.routine().plain_type != abi::Scalar::record) {
+    for (Int first = 0; first < lines * length; first += length)
+      sort(keys + first * size_, 1, length, sorted ? sorted + first * size_ : nullptr,
+           order ? order + first : nullptr);
+    return;
+  }
   std::vector<Block> blocks;
   const auto scratch = [&](Int bytes) {
     return blocks.emplace_back(run_.site.pool.take(bytes)).get();

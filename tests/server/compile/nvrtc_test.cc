@@ -117,7 +117,7 @@ void f(Index<1> i, const Constants& k, Out<double> y, complex<double> z, Reduce<
   if (z == 2.0i) std::abort();
   y = SCALE * table[k.a] + std::exp(k.inner.c) + sinf(k.d[0]) + pow(k.d[1], 2) + sqrt(Dual{2}).v +
       std::abs(std::sqrt(z) / (z + 1.0)) + std::clamp(a[1], 0.f, 1.f) + max(1, 2) + M_PI + sqrt(2) +
-      std::isnan(k.inner.c) + fma(k.inner.c, 2, 1) + std::max({1, 2}) + rsqrt(a[0]) + abs(k.a);
+      min(k.a, 2L) + std::isnan(k.inner.c) + fma(k.inner.c, 2, 1) + std::max({1, 2}) + rsqrt(a[0]) + abs(k.a);
   r.add({k.d[0], i[0]});
 })",
                  {Record{{true, true, 1.0, 1.0, 1.0}}, session.zeros("y", "float64", {9}),
