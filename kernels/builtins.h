@@ -182,6 +182,23 @@ void multiply(Row<const T> a, Row<const T> b, Out<T> y) {
   y = sum;
 }
 
+// A row's entries, up to the first negative column, are dealt out to the points along axis 1.
+template <class T, class I, int Lanes>
+void multiply_sparse(Index<2> i, Row<const T> values, Row<const I> columns, Whole<T, 1> x,
+                     Out<T> y) {
+  T sum{};
+  for (long k = i[1]; k < columns.size() && columns.unchecked(k) >= 0; k += Lanes)
+    sum += values.unchecked(k) * x(columns.unchecked(k));
+  y = sum;
+}
+
+template <class T>
+void add_row(Row<const T> parts, Out<T> y) {
+  T sum{};
+  for (const T part : parts) sum += part;
+  y = sum;
+}
+
 // These end a scatter: into private cells, and into their owners'.
 template <class S>
 void settle_copies(Row<const typename S::Cell> copies, typename S::Element& element) {

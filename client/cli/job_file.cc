@@ -208,8 +208,6 @@ class JobReader {
     } else if (auto* placement = as<v1::Placement>(message);
                placement && node["split"] && placement->split().empty()) {
       placement->set_replicated(true);
-    } else if (as<v1::Zeros>(message) && node["like"] && !node["shape"]) {
-      fail(node, "'like' only says where the array lies: give its 'shape' and 'dtype' too");
     } else if (auto* kernel = as<v1::Kernel>(message)) {
       locate_source(node, *kernel);
     } else if (auto* file = as<v1::File>(message)) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import sys
 
 from nas_matrix import CLASSES, Problem, make_matrix
@@ -11,24 +12,11 @@ import gridloom as gl
 
 CG_STEPS = 25
 
-multiply = gl.Kernel(
-    """
-void multiply(Row<const double> values, Row<const int> columns, Whole<double, 1> x, Out<double> y) {
-  double sum = 0;
-  for (long k = 0; k < columns.size() && columns[k] >= 0; ++k) sum += values[k] * x(columns[k]);
-  y = sum;
-}""",
-    "multiply",
-)
-
 
 def find_zeta(problem: Problem, values: gl.Array, columns: gl.Array) -> tuple[float, float]:
     """The eigenvalue's estimate, and the norm of the last solve's residual."""
 
-    def times_matrix(x: gl.Array) -> gl.Array:
-        y = gl.zeros_like(x)
-        multiply(values, columns, x, y)
-        return y
+    times_matrix = functools.partial(gl.sparse_matvec, values, columns)
 
     def cg_step(z: gl.Array, r: gl.Array, p: gl.Array, rr: gl.Array) -> tuple[gl.Array, ...]:
         q = times_matrix(p)

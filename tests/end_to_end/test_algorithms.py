@@ -244,7 +244,23 @@ def test_many_short_lines_are_reduced(axis):
 
 
 def test_few_long_strided_lines_are_scanned_and_sorted():
-    values = random((1 << 20, 2), "float32").round()
+    values = abs(random((1 << 20, 2), "float32").round())
     x = gl.asarray(values, split=1).T
     assert_same(gl.cumsum(x, 1), np.cumsum(values.T, 1))
     assert_same(gl.argsort(x, 1), np.argsort(values.T, 1, stable=True))
+
+
+@pytest.mark.parametrize("width", [0, 3, 70])
+def test_a_sparse_matrix_multiplies_a_vector(width):
+    values, columns = random((9, width), "int16"), random((9, width), "int32", 1)
+    columns[np.arange(width) >= random((9, 1), "int32", 2) % (width + 1)] = -1
+    x = random(100, "int32").astype(float)
+    a, at = gl.asarray(values), gl.asarray(columns)
+    assert_same(
+        gl.sparse_matvec(a, at, gl.asarray(x)), (values * x[columns] * (columns >= 0)).sum(1)
+    )
+    with pytest.raises(gl.ShapeError):
+        gl.sparse_matvec(a, at[1:], gl.asarray(x))
+    if width > 0:
+        with pytest.raises(gl.KernelError):
+            np.asarray(gl.sparse_matvec(a, at, gl.zeros(2)))

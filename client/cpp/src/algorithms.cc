@@ -237,4 +237,8 @@ Array argsort(const Array& x, const ArgsortOptions& options) {
 
 Array matmul(const Array& a, const Array& b) { return result_of({"matmul", {a, b}}); }
 
+Array sparse_matvec(const Array& values, const Array& columns, const Array& x) {
+  return result_of({"sparse_matvec", {values, columns, x}});
+}
+
 }  // namespace gridloom

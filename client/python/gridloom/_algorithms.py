@@ -35,6 +35,7 @@ __all__ = [
     "scan",
     "searchsorted",
     "sort",
+    "sparse_matvec",
     "sum",
     "take",
     "transform",
@@ -220,3 +221,8 @@ def argsort(
 
 def matmul(a: Array, b: Array, /) -> Array:
     return call("matmul", checked(a), checked(b))
+
+
+def sparse_matvec(values: Array, columns: Array, x: Array, /) -> Array:
+    """Row i has `values[i, k]` in column `columns[i, k]`. Columns of -1 pad short rows."""
+    return call("sparse_matvec", checked(values), checked(columns), checked(x))

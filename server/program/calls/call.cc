@@ -47,6 +47,7 @@ constexpr Function functions[] = {
     {"sort", 1, 2, "op axes descending", make_sorted},
     {"argsort", 1, 1, "op axes descending", make_sorted},
     {"matmul", 2, 2, "", make_product},
+    {"sparse_matvec", 3, 3, "", make_sparse_product},
 };
 
 Function function_for(const Call& call) {

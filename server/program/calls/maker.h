@@ -90,5 +90,6 @@ Array make_bincount(Maker& maker);
 Array make_sorted(Maker& maker);
 // matmul.cc
 Array make_product(Maker& maker);
+Array make_sparse_product(Maker& maker);
 
 }  // namespace gridloomd

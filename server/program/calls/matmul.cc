@@ -1,4 +1,5 @@
 // Matrix products. Each worker makes a block of the result, from panels of both factors.
+#include <bit>
 #include <numeric>
 
 #include "server/program/calls/maker.h"
@@ -82,6 +83,41 @@ Array multiply_by_library(Maker& maker, const Array& a, const Array& b) {
 }
 
 }  // namespace
+
+Array make_sparse_product(Maker& maker) {
+  const Array &values = maker.numbers(0), &columns = maker.numbers(1), &x = maker.numbers(2);
+  const Dims shape = values.shape();
+  if (shape.size() != 2 || columns.shape() != shape || x.shape().size() != 1) {
+    refuse(ErrorKind::shape,
+           "sparse_matvec takes values and columns of one shape of two axes, and a vector, not {}, "
+           "{} and {}",
+           to_string(shape), to_string(columns.shape()), to_string(x.shape()));
+  }
+  if (traits(columns.type.scalar).kind != 'i')
+    refuse(ErrorKind::type, "sparse_matvec needs signed integers as columns, not {}",
+           columns.type.name());
+  const ElementType type = ElementType::of(promoted(values.type.scalar, x.type.scalar));
+  // A GPU's threads share a long row, so that they read it together.
+  const Target& target = maker.workshop.target();
+  const Int lanes = target.device == DeviceKind::cuda
+                        ? std::clamp<Int>(std::bit_floor<std::uint64_t>(shape[1] / 4), 1, 16)
+                        : 1;
+  Layout work = maker.work_on(values);
+  if (work.grid[1] > 1) work = Layout::along(shape, {true, false}, target, 1);
+  const Array parts =
+      maker.make(maker.workshop.reserve(type, {shape[0], lanes}, work.with_cuts(1, {0, lanes})));
+  const auto shared = [&](const Array& array) {
+    const Array rows = viewed(array, {Slice{}, NewAxis{}});
+    return rows.viewed(rows.view.broadcast({shape[0], lanes, shape[1]}));
+  };
+  maker.launch(
+      fmt::format("multiply_sparse<{}, {}, {}>", cpp_name(type), cpp_name(columns.type), lanes),
+      {shared(maker.converted(values, type)), shared(columns), maker.converted(x, type), parts});
+  if (lanes == 1) return first_along(parts, 1);
+  Array result = maker.make(maker.workshop.reserve(type, {shape[0]}, Layout::cut({work.cuts_on(0)}, work.replicated)));
+  maker.launch(fmt::format("add_row<{}>", cpp_name(type)), {parts, result});
+  return result;
+}
 
 Array make_product(Maker& maker) {
   const ElementType type =

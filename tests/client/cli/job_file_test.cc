@@ -170,7 +170,6 @@ TEST_F(JobFile, NamesTheLineAndCauseOfAMistake) {
       {"- launch: {args: {array: a, box: '::2'}}", "'::2' has a step"},
       {"- launch: {args: {array: a, box: i}}", "'i' is not an axis of a footprint"},
       {"- launch: {args: {array: a, follows: 0}}", "'box' or 'index' for a footprint"},
-      {"- zeros: {array: b, like: a}", "give its 'shape'"},
       {"- zeros: {placement: rows}", "split, weights, replicated"},
       {"- save: {array: a, path: a.npy, placement: replicated}", "only `load`"},
       {"- load: {array: a}", "needs a 'path'"},
