@@ -51,7 +51,8 @@ class CudaModule : public CudaPass {
                round_up(count, Int{each} << bits) > count + count / 8)
           --bits;
         bits = std::max(bits, std::min(warp_bits, bits_for(count)));
-        if (is_tiled(form_)) bits = std::min(bits, warp_bits - 1);
+        if (is_tiled(form_) || (form_.has_windows() && form_.pack > 1))
+          bits = std::min(bits, warp_bits - 1);
       }
       bits_left -= header.thread_bits[axis] = bits;
       header.tile_count *= header.tiles[axis] = ceil_div(header.count[axis], Int{each} << bits);

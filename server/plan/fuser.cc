@@ -6,6 +6,7 @@
 #include "server/plan/cost_model.h"
 #include "server/plan/pass_planner.h"
 #include "server/plan/recompute.h"
+#include "server/plan/tiling.h"
 #include "server/plan/unroll.h"
 
 namespace gridloomd {
@@ -62,7 +63,9 @@ bool Fuser::is_large_stencil(const Launch& launch) const {
   return target_.device == DeviceKind::cuda &&
          *std::min_element(shape.begin(), shape.end()) >= least_streamed_extent &&
          launch.range.box.volume() / target_.workers >= least_streamed_points &&
-         launch.kernel->has(abi::Role::near);
+         launch.kernel->has(abi::Role::near) &&
+         std::none_of(launch.kernel->parameters.begin(), launch.kernel->parameters.end(),
+                      reaches_deep);
 }
 
 // How many of the first launches may be considered at all.

@@ -5,6 +5,7 @@
 
 #include "server/plan/irregular_fields.h"
 #include "server/plan/placement.h"
+#include "server/plan/tiling.h"
 
 namespace gridloomd {
 namespace {
@@ -292,6 +293,25 @@ class PassPlanner {
     return !form_.knows_position();
   }
 
+  // Whether it reaches far in three axes, and can read 16 bytes at a time.
+  bool is_deep(int widest) const {
+    bool is_deep = false;
+    for (int field = 0; field < fields(); ++field) {
+      const FieldForm& form = form_.fields[field];
+      if (!anchor_of(field) ||
+          (form.kind == FieldKind::element && form.stride == abi::Stride::zero))
+        continue;
+      const Parameter& parameter = *facts_[field].parameter;
+      if (form.stride != abi::Stride::unit || 16 % parameter.type.size != 0) return false;
+      if (form.kind != FieldKind::window) continue;
+      const abi::Edge edge = form.edges[axes() - 1];
+      if (parameter.type.size != widest || (edge != abi::Edge::constant && edge != abi::Edge::open))
+        return false;
+      is_deep |= reaches_deep(parameter);
+    }
+    return is_deep && !form_.stepped && form_.inner() == axes() - 1;
+  }
+
   void choose_unrolling() {
     if (form_.routine != RoutineKind::none || form_.has_groups() || form_.has(FieldKind::row) ||
         (form_.is_indexed() && !form_.has_lanes()))
@@ -307,6 +327,10 @@ class PassPlanner {
       packs &= form.stride == abi::Stride::unit && 16 % size == 0;
       if (form.kind == FieldKind::window || form.start == abi::Start::load) bytes += size;
       widest = std::max(widest, size);
+    }
+    if (stencil && is_deep(widest)) {
+      form_.unroll = form_.pack = 16 / widest;
+      return;
     }
     // Enough loads in flight to fill the memory bus. Blocks that stay are fewer, and wait more.
     const int bytes_per_thread = form_.has_lanes() ? 128 : stencil ? 16 : 32;

@@ -14,4 +14,11 @@ inline bool is_tiled(const Form& form) {
          });
 }
 
+// Whether it is a Near with so wide a margin that a GPU reads it faster through the caches, in
+// packs, than as a chain of one launch.
+inline bool reaches_deep(const Parameter& parameter) {
+  return parameter.role == abi::Role::near && parameter.axes == 3 && parameter.radius[0] > 2 &&
+         !parameter.type.is_record() && traits(parameter.type.scalar).kind == 'f';
+}
+
 }  // namespace gridloomd

@@ -123,3 +123,18 @@ def test_a_grid_large_enough_for_the_unrolled_loops_has_the_same_bits(mode, serv
     u = gl.asarray(values)
     gl.repeat(2, lambda u: heat(gl.padded(u, mode), u, 0.2), u)
     assert_same(u, heat_reference(values, 2, mode))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "row", "rule"), [("float", 131, "constant"), ("double", 128, "wrap")]
+)
+def test_a_large_stencil_of_high_order_in_three_axes(dtype, row, rule):
+    reads = [(-4, 0, 0), (3, 1, 0), (0, -4, -3), (0, 0, 4), (0, 0, -4), (1, 4, 1)]
+    terms = " + ".join(f"u{at}" for at in reads)
+    star = gl.Kernel(f"void f(Near<{dtype}, 4, 4, 4> u, {dtype}& y) {{ y = y + {terms}; }}", "f")
+    values = random((130, 129, row), {"float": "float32"}.get(dtype, dtype))
+    y = gl.ones(values.shape, values.dtype)
+    star(gl.padded(gl.asarray(values), (rule, rule, "constant")), y)
+    wide = np.pad(np.pad(values, ((4, 4), (4, 4), (0, 0)), rule), ((0, 0), (0, 0), (4, 4)))
+    shifted = (wide[tuple(slice(4 + d, d - 4 or None) for d in at)] for at in reads)
+    assert_same(y, sum(shifted, 1))
