@@ -1,5 +1,5 @@
 // What the service costs a C++ client, on the service that $GRIDLOOM_CONNECTION names.
-// Prints one JSON object.
+// Takes the folder that holds in.h5, and prints one JSON object.
 #include <fmt/core.h>
 #include <gridloom/client.h>
 
@@ -27,7 +27,7 @@ void expect(bool right) {
   if (!right) throw std::runtime_error("a result is wrong");
 }
 
-void measure() {
+void measure(const std::string& folder) {
   const gl::Connection connection = gl::connect();
   const gl::Kernel count("void count(int& x, Sum<int> total) { total.add(++x); }", "count");
   const gl::Array x = gl::zeros<int>({100}), total = gl::zeros<int>({});
@@ -48,15 +48,29 @@ void measure() {
   });
   const double down = median_seconds(5, [&] { array->read_into(back); });
   expect(back == values);
-  fmt::print("{{\"tiny\": {}, \"upload\": {}, \"download\": {}}}\n", 1e3 * tiny, gigabytes / up,
-             gigabytes / down);
+
+  const double small = median_seconds(2001, [&] {
+    const gl::Array y = x + x;
+    gl::sync();
+  });
+  const double large = median_seconds(
+      5, [&] { expect(gl::sum((*array - 7) * *array == 0).item<std::int64_t>() > 0); });
+  const double load = median_seconds(5, [&] {
+    array = gl::load(folder + "/in.h5", {.dataset = "x"});
+    gl::sync();
+  });
+  fmt::print(
+      "{{\"tiny\": {}, \"upload\": {}, \"download\": {}, \"operator\": {}, \"expression\": {}, "
+      "\"hdf5\": {}}}\n",
+      1e3 * tiny, gigabytes / up, gigabytes / down, 1e6 * small, gigabytes / large,
+      gigabytes / load);
 }
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   try {
-    measure();
+    measure(argc > 1 ? argv[1] : ".");
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);
     return 1;

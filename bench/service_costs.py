@@ -56,11 +56,17 @@ def measure(device: str) -> Iterator[Cost]:
             yield from _memory_and_idling()
             yield from _from_python()
             yield _first_sort()
+            yield from _expressions_and_files(f"{folder}/in.h5")
             environment = os.environ | {"GRIDLOOM_CONNECTION": f"{folder}/connection.json"}
-            cpp = json.loads(subprocess.check_output(["bench_client_costs"], env=environment))
+            cpp = json.loads(
+                subprocess.check_output(["bench_client_costs", folder], env=environment)
+            )
             yield Cost("tiny job, C++", cpp["tiny"], "ms", "0.4")
             yield Cost("upload, C++", cpp["upload"], "GB/s", "1")
             yield Cost("download, C++", cpp["download"], "GB/s", "1")
+            yield Cost("an operator and a wait, C++", cpp["operator"], "us", "300")
+            yield Cost("a large expression, C++", cpp["expression"], "GB/s")
+            yield Cost("load HDF5, C++", cpp["hdf5"], "GB/s")
             yield from _from_the_command_line(Path(folder), environment)
         del os.environ["GRIDLOOM_CACHE_DIR"]
 
@@ -111,6 +117,23 @@ def _from_python() -> Iterator[Cost]:
     assert np.array_equal(array, values)
 
 
+def _expressions_and_files(path: str) -> Iterator[Cost]:
+    small, x = gl.zeros(100, gl.int32), gl.arange(1 << 27, dtype=gl.int32)
+    yield Cost(
+        "an operator and a wait, Python", 1e6 * seconds(lambda: small + small, 1001), "us", "300"
+    )
+    queued = seconds(lambda: all(small + small is not None for _ in range(10_000)), 3)
+    yield Cost("a queued operator, Python", 100 * queued, "us", "300")
+    gigabytes = 1e-9 * x.nbytes
+    yield Cost(
+        "a large expression, Python",
+        gigabytes / seconds(lambda: int(gl.sum((x - 7) * x == 0)), 5),
+        "GB/s",
+    )
+    yield Cost("save HDF5, Python", gigabytes / seconds(lambda: gl.save(path, x, "x")), "GB/s")
+    yield Cost("load HDF5, Python", gigabytes / seconds(lambda: gl.load(path, "x"), 5), "GB/s")
+
+
 def _first_sort() -> Cost:
     values = np.arange(-500, 500, dtype=np.int32)
     less = gl.Function("bool f(int a, int b) { return abs(a) < abs(b); }", "f")
@@ -133,6 +156,14 @@ def _from_the_command_line(folder: Path, environment: dict[str, str]) -> Iterato
     yield Cost(
         "load .npy, CLI", 1e-9 * values.nbytes / submit("load: {array: x, path: in.npy}"), "GB/s"
     )
+    load = "load: {array: x, path: in.h5, dataset: x}"
+    yield Cost("load HDF5, CLI", 1e-9 * values.nbytes / submit(load), "GB/s")
+    calls = [("subtract", "[x, 7]"), ("multiply", "[y, x]"), ("equal", "[y, 0]"), ("sum", "y")]
+    expression = ", ".join(
+        f"call: {{array: y, function: {name}, args: {args}}}" for name, args in calls
+    )
+    with_load = submit(f"{load}, {expression}, read: y")
+    yield Cost("load HDF5 and a large expression, CLI", 1e-9 * values.nbytes / with_load, "GB/s")
 
 
 def _memory_and_idling() -> Iterator[Cost]:

@@ -200,4 +200,5 @@ class Stream:
         if reply is None:
             self._replies.put(None)
             raise self._loss()
+        self._next_yield = time.monotonic() + _YIELD_SECONDS  # a few steps then share a message
         return reply
