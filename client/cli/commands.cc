@@ -12,9 +12,9 @@
 #include "job_file.h"
 #include "json.h"
 #include "output.h"
+#include "proto/user_dirs.h"
 #include "tables.h"
 #include "text.h"
-#include "user_dirs.h"
 
 namespace gridloom::cli {
 namespace {

@@ -1,6 +1,6 @@
 # Reaching and starting a service, in the wire API's terms: shared by the library and the CLI.
 add_library(gridloom_link STATIC src/daemon.cc src/process.cc src/service.cc src/text.cc)
-target_include_directories(gridloom_link PUBLIC include src)
+target_include_directories(gridloom_link PUBLIC include src ${PROJECT_SOURCE_DIR})
 target_link_libraries(gridloom_link PUBLIC gridloom_proto fmt::fmt Threads::Threads)
 
 # Shared, so that its users need none of what it is made with.

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <regex>
 
-#include "client/cpp/src/user_dirs.h"
+#include "proto/user_dirs.h"
 #include "server/transport/transports.h"
 
 namespace gridloomd {

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "client/cpp/src/user_dirs.h"
+#include "proto/user_dirs.h"
 #include "server/core/file.h"
 #include "server/core/process.h"
 #include "server/front/state_directory.h"

@@ -14,7 +14,7 @@
 #include <fstream>
 
 #include "process.h"
-#include "user_dirs.h"
+#include "proto/user_dirs.h"
 
 namespace gridloom::detail {
 namespace {

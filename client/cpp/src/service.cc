@@ -9,8 +9,8 @@
 #include <chrono>
 #include <optional>
 
+#include "proto/user_dirs.h"
 #include "text.h"
-#include "user_dirs.h"
 
 namespace gridloom::detail {
 namespace {
