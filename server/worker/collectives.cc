@@ -22,6 +22,46 @@ std::vector<Int> downloaded(Site& site, const char* data, Int count) {
   return values;
 }
 
+Merger::Merger(Site& site, Int bytes)
+    : site_(site),
+      bytes_(bytes),
+      meetings_(meetings_of(site.worker, site.workers, bytes)),
+      slots_(site.pool.take(bytes * (meetings_.empty() ? site.workers : 4))) {}
+
+void Merger::merge(const Fold& fold) const {
+  if (meetings_.empty()) {
+    site_.transport.all_gather(slots_.get(), bytes_);
+    return fold(slots_.get(), site_.workers, nullptr);
+  }
+  for (std::size_t i = 0; i < meetings_.size(); ++i) {
+    const Meeting& meeting = meetings_[i];
+    std::vector<Message> sends;
+    sends.reserve(meeting.to.size());
+    for (const int peer : meeting.to) sends.push_back({peer, slot(i), bytes_});
+    const Message other{meeting.from, pair(i) + (meeting.is_first ? bytes_ : 0), bytes_};
+    site_.transport.exchange(sends, {&other, 1});
+    fold(pair(i), 2, i + 1 < meetings_.size() ? slot(i + 1) : nullptr);
+  }
+}
+
+std::vector<Int> sum_of_all(Site& site, std::vector<Int> values) {
+  const Int length = std::ssize(values), bytes = length * Int{sizeof(Int)};
+  const auto put = [&](char* place) {
+    site.device.transfer(place, reinterpret_cast<const char*>(values.data()), bytes);
+  };
+  const Merger merger(site, bytes);
+  put(merger.own());
+  merger.merge([&](const char* slots, int count, char* merged) {
+    const std::vector<Int> all = downloaded(site, slots, count * length);
+    std::fill(values.begin(), values.end(), 0);
+    for (Int first = 0; first < count * length; first += length)
+      std::transform(values.begin(), values.end(), all.begin() + first, values.begin(),
+                     std::plus());
+    if (merged != nullptr) put(merged);
+  });
+  return values;
+}
+
 std::vector<Int> all_gather(Site& site, Int own) {
   const Block slots = uploaded(site, std::vector<Int>(site.workers, own));
   site.transport.all_gather(slots.get(), sizeof own);

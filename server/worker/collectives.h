@@ -1,10 +1,37 @@
-// Exchanges whose sizes depend on the data. All are collective.
+// Exchanges that no Need describes. All are collective.
 #pragma once
 
+#include "server/plan/merging.h"
 #include "server/worker/mover.h"
 
 namespace gridloomd {
 
+// Merges one value from each worker, with memory and traffic that hardly grow with their number.
+class Merger {
+ public:
+  // Merges `count` values, in order, into `merged`; or into the result if that is null.
+  using Fold = std::function<void(char* values, int count, char* merged)>;
+
+  Merger(Site& site, Int bytes);
+
+  // Where this worker's value is to be put, in device memory.
+  char* own() const { return meetings_.empty() ? slots_.get() + site_.worker * bytes_ : slot(0); }
+  void merge(const Fold& fold) const;
+
+ private:
+  char* pair(std::size_t meeting) const { return slots_.get() + Int(meeting % 2) * 2 * bytes_; }
+  char* slot(std::size_t meeting) const {
+    return pair(meeting) + (meetings_[meeting].is_first ? 0 : bytes_);
+  }
+
+  Site& site_;
+  Int bytes_;
+  std::vector<Meeting> meetings_;
+  Block slots_;
+};
+
+// The sums of all workers' values, place by place, on the host.
+std::vector<Int> sum_of_all(Site& site, std::vector<Int> values);
 // Every worker's value, on the host.
 std::vector<Int> all_gather(Site& site, Int own);
 // Gives each worker `width` of these values, in the workers' order, and returns those from each.

@@ -92,8 +92,7 @@ bool Execution::has_any_failed(const Pass& pass) {
   site_.device.synchronize();
   const bool has_failed = fault_.kind != abi::FaultKind::none;
   if (pass.split.layout.replicated) return has_failed;
-  const std::vector<Int> flags = all_gather(site_, Int{has_failed});
-  return std::count(flags.begin(), flags.end(), 1) > 0;
+  return sum_of_all(site_, {Int{has_failed}})[0] > 0;
 }
 
 void Execution::apply(const LoopBegin& loop) {

@@ -5,12 +5,10 @@ namespace gridloomd {
 Totals::Totals(const Pass& pass, const LoadedModule& loaded, Site& site, Holdings& holdings,
                Arguments& arguments)
     : module_(*loaded.module),
-      site_(site),
       arguments_(arguments),
-      size_(loaded.form.partial_size),
       is_local_(pass.split.layout.replicated),
-      partials_(site.pool.take(size_ * module_.max_partials())),
-      of_workers_(site.pool.take(size_ * site.workers)) {
+      partials_(site.pool.take(Int{loaded.form.partial_size} * module_.max_partials())),
+      merger_(site, loaded.form.partial_size) {
   for (std::size_t i = 0; i < pass.bindings.size(); ++i) {
     const FieldForm& field = loaded.form.fields[i];
     if (field.kind != FieldKind::reduction) continue;
@@ -23,7 +21,7 @@ Totals::Totals(const Pass& pass, const LoadedModule& loaded, Site& site, Holding
 
 void Totals::visit(bool is_last) {
   abi::Header& header = arguments_.header();
-  char* const own = of_workers_.get() + size_ * site_.worker;
+  char* const own = merger_.own();
   header.partials = partials_.get();
   header.earlier = std::exchange(has_visited_, true) ? own : nullptr;
   header.merged = is_last && is_local_ ? nullptr : own;
@@ -33,14 +31,15 @@ void Totals::visit(bool is_last) {
 void Totals::finish() {
   abi::Header& header = arguments_.header();
   header.earlier = nullptr;
-  header.merged = is_local_ ? nullptr : of_workers_.get() + size_ * site_.worker;
+  header.merged = is_local_ ? nullptr : merger_.own();
   if (!has_visited_) fold(nullptr, 0);
   if (is_local_) return;
 
   // Every worker merges the same partial results in the same order.
-  site_.transport.all_gather(of_workers_.get(), size_);
-  header.merged = nullptr;
-  fold(of_workers_.get(), site_.workers);
+  merger_.merge([&](char* partials, int count, char* merged) {
+    header.merged = merged;
+    fold(partials, count);
+  });
 }
 
 void Totals::fold(char* partials, int count) {

@@ -1,6 +1,7 @@
 // The accumulators of one run of a pass, on one worker.
 #pragma once
 
+#include "server/worker/collectives.h"
 #include "server/worker/holdings.h"
 
 namespace gridloomd {
@@ -20,11 +21,10 @@ class Totals {
   void fold(char* partials, int count);
 
   Module& module_;
-  Site& site_;
   Arguments& arguments_;
-  Int size_;
   bool is_local_;  // every worker has all the points
-  Block partials_, of_workers_;
+  Block partials_;
+  Merger merger_;
   bool has_visited_ = false;
 };
 
