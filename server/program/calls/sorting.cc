@@ -6,6 +6,8 @@ namespace {
 
 using abi::Role;
 
+constexpr Int samples_of_a_worker = 64, bytes_to_rank_a_sample = 56;
+
 class Sorter {
  public:
   Sorter(Maker& maker, const Array& keys) : maker_(maker) {
@@ -32,16 +34,16 @@ class Sorter {
         values = maker_.make(maker_.workshop.reserve(position_type, work.shape, work));
         maker_.launch("iota<int64_t, int64_t>", {*values, Number{Int{0}}, Number{Int{1}}});
       }
-      // A worker's share is off by at most two gaps between samples for each worker.
-      const Int each = std::clamp<Int>(16 * work.cells(), 64, 2048);
-      routine.samples = each * work.cells();
-      points += 2 * work.shape[0] / each + std::min(2 * routine.samples, work.shape[0]);
+      // Each end of a worker's share is off by at most two gaps between samples.
+      routine.samples = samples_of_a_worker * work.cells();
+      points += 4 * ceil_div(work.shape[0], routine.samples);
     }
     const Int key = std::max(keys.type.size, 4), value = values ? values->type.size : 0;
     const bool has_order = values || routine.gives_order ||
                            routine.plain_type == abi::Scalar::record || work.shape.size() > 1;
     const Int copies = spans || work.shape.size() > 1 || !keys.view.dense() ? 2 : 0;
     routine.scratch_bytes =
+        routine.samples * (2 * key + bytes_to_rank_a_sample) +
         points * (3 * key + (has_order ? 24 : 0) +
                   copies * (keys.type.size + std::max<Int>(value, target.type.size)));
 

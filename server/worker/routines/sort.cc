@@ -1,11 +1,10 @@
 // Sorts lines, which each worker holds whole, or one line that spans workers.
 //
-// For that, each sorts its part and shows evenly spaced samples of it. Every worker sorts all the
-// samples, and so picks the same splitters. Equal keys count in the order of their workers and
-// places, which keeps the sort stable, and balanced when all keys are equal. Workers then exchange
-// what lies between splitters, sort again, and pass the few surplus elements on.
+// For that, each sorts its part, and all find where to cut their parts. They exchange what lies
+// between the cuts, sort again, and pass the few surplus elements on.
 #include "server/worker/collectives.h"
 #include "server/worker/routines/local_sort.h"
+#include "server/worker/routines/splitters.h"
 
 namespace gridloomd {
 namespace {
@@ -59,7 +58,8 @@ class SampleSort {
   void sort(const char* keys, const char* values, char* result) const {
     Part own = part(length_);
     local_.sort_by_key(keys, values, 1, length_, own.keys.get(), own.values.get());
-    const std::vector<Int> to_each = cut(own.keys.get()), from_each = all_to_all(site_, to_each);
+    const std::vector<Int> to_each = counts_to_send(run_, own.keys.get()),
+                           from_each = all_to_all(site_, to_each);
     const Int length = Runs::packed(nullptr, from_each).end();
     const Part taken = part(length);
     exchange(site_, Runs::packed(own.keys.get(), to_each),
@@ -81,69 +81,6 @@ class SampleSort {
   };
   Part part(Int length) const {
     return {site_.pool.take(length * key_size_), site_.pool.take(length * value_size_)};
-  }
-
-  Int length_of(int worker) const { return work_.box_of(worker).volume(); }
-  Int gap() const { return ceil_div(work_.shape[0], run_.routine().samples); }
-
-  // Workers start at different places, so that like parts give different samples.
-  std::vector<Int> sample_places(int worker) const {
-    std::vector<Int> places;
-    for (Int at = gap() * worker / site_.workers; at < length_of(worker); at += gap())
-      places.push_back(at);
-    return places;
-  }
-
-  // How many of its sorted keys this worker gives to each.
-  std::vector<Int> cut(const char* sorted) const {
-    const Int slot = ceil_div(work_.largest_box().volume(), gap());
-    std::vector<std::pair<int, Int>> origins;
-    std::vector<Int> in_slots;
-    for (int worker = 0; worker < site_.workers; ++worker) {
-      for (Int i = 0; const Int place : sample_places(worker)) {
-        origins.emplace_back(worker, place);
-        in_slots.push_back(worker * slot + i++);
-      }
-    }
-    const auto picked = [&](const char* from, const std::vector<Int>& places, char* to) {
-      gather_rows(site_, to, {reinterpret_cast<std::uintptr_t>(from), {key_size_}}, Box::of({1}),
-                  key_size_, uploaded(site_, places).get(), std::ssize(places));
-    };
-    const Int count = std::ssize(origins);
-    const Block slots = site_.pool.take(slot * site_.workers * key_size_),
-                samples = site_.pool.take(count * key_size_);
-    picked(sorted, sample_places(site_.worker), slots.get() + site_.worker * slot * key_size_);
-    site_.transport.all_gather(slots.get(), slot * key_size_);
-    picked(slots.get(), in_slots, samples.get());
-    const Block order = site_.pool.take(count * Int{sizeof(Int)});
-    local_.sort(samples.get(), 1, count, nullptr, reinterpret_cast<Int*>(order.get()));
-    const std::vector<Int> ranked = downloaded(site_, order.get(), count);
-
-    std::vector<Int> splitters;
-    for (Int worker = 1; worker < work_.cells(); ++worker)
-      splitters.push_back(std::clamp<Int>(
-          ranked[std::min(work_.start_of(0, worker) / gap(), count - 1)], 0, count - 1));
-    picked(samples.get(), splitters, slots.get());
-    const Block found = site_.pool.take(2 * std::ssize(splitters) * Int{sizeof(Int)});
-    run_.launcher().run(abi::search_phase,
-                        abi::Search{sorted, length_, slots.get(), std::ssize(splitters),
-                                    reinterpret_cast<abi::Int*>(found.get())},
-                        std::ssize(splitters));
-    const std::vector<Int> bounds = downloaded(site_, found.get(), 2 * std::ssize(splitters));
-
-    // A comparator that fails, or that is no order, must still give every element one place.
-    std::vector<Int> counts(site_.workers);
-    Int start = 0;
-    for (std::size_t i = 0; i < splitters.size(); ++i) {
-      const auto [owner, place] = origins[splitters[i]];
-      counts[i] =
-          std::clamp(owner == site_.worker ? place : bounds[2 * i + (site_.worker < owner ? 1 : 0)],
-                     start, length_) -
-          start;
-      start += counts[i];
-    }
-    counts[splitters.size()] = length_ - start;
-    return counts;
   }
 
   void even_out(char* sorted, Int length, char* result) const {
