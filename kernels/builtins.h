@@ -201,9 +201,13 @@ void add_row(Row<const T> parts, Out<T> y) {
 
 // These end a scatter: into private cells, and into their owners'.
 template <class S>
+void merge_copies(Row<const typename S::Cell> copies, typename S::Cell& all) {
+  for (const auto& cell : copies) all.merge(cell, Sharing::alone);
+}
+template <class S>
 void settle_copies(Row<const typename S::Cell> copies, typename S::Element& element) {
   typename S::Cell all{};
-  for (const auto& cell : copies) all.merge(cell, Sharing::alone);
+  merge_copies<S>(copies, all);
   all.settle(element);
 }
 template <class S>

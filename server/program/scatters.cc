@@ -7,7 +7,7 @@ namespace {
 
 using abi::ScatterMode;
 
-constexpr Int most_private_bytes = Int{64} << 20;
+constexpr Int most_private_bytes = Int{64} << 20, least_merged_bytes = 256 << 10;
 // Merging a copy of the cells costs as much as this many updates to each.
 constexpr Int updates_per_copy = 4;
 
@@ -112,11 +112,30 @@ class ScatterLowering {
     for (int axis = 1; axis <= all.size(); ++axis) copies_last.push_back(axis % all.size());
     const View view = all[0] > 1 ? cells.view.transposed(copies_last)
                                  : indexed(cells.view, std::array<Subscript, 1>{Int{0}});
-    const KernelPtr settle =
-        workshop_.builtin(fmt::format("settle{}<{}>", all[0] > 1 ? "_copies" : "", type_of(i)),
-                          launch_.kernel->source);
+    all[0] > 1 ? settle_copies(i, cells.viewed(view), array, even)
+               : end_with("settle", i, cells.viewed(view), array);
+  }
+
+  // Whoever holds an element gathers all its copies, unless many more workers can share that work.
+  void settle_copies(int i, const Array& copies, const Array& array, const Target& target) {
+    const Dims shape = array.shape();
+    const Int cell_bytes = copies.layout.shape[0] * copies.type.size;
+    const Layout mergers = Layout::along(shape, PerAxis<bool>::filled(shape.size(), true), target,
+                                         std::max<Int>(least_merged_bytes / cell_bytes, 1));
+    if (mergers.cells() <= 4 * array.layout.cells())
+      return end_with("settle_copies", i, copies, array);
+    const Array merged = workshop_.reserve(copies.type, shape, mergers);
+    after_.emplace_back(Create{merged, true});
+    end_with("merge_copies", i, copies, merged);
+    end_with("settle", i, merged, array);
+  }
+
+  // The built-in is the last to read the cells.
+  void end_with(const char* builtin, int i, const Array& cells, const Array& to) {
+    const KernelPtr kernel =
+        workshop_.builtin(fmt::format("{}<{}>", builtin, type_of(i)), launch_.kernel->source);
     after_.emplace_back(
-        check_launch(settle, std::array<Argument, 2>{cells.viewed(view), array}, {}, target));
+        check_launch(kernel, std::array<Argument, 2>{cells, to}, {}, workshop_.target()));
     after_.emplace_back(Free{cells.buffer()});
   }
 
