@@ -9,9 +9,21 @@
 namespace gridloomd {
 namespace {
 
+std::vector<Int> divisors_of(Int number) {
+  std::vector<Int> found;
+  for (Int small = 1; small * small <= number; ++small) {
+    if (number % small != 0) continue;
+    found.push_back(small);
+    if (small * small < number) found.push_back(number / small);
+  }
+  std::sort(found.rbegin(), found.rend());
+  return found;
+}
+
 struct GridSearch {
   Dims shape;
   PerAxis<bool> allowed;
+  std::vector<Int> divisors;  // of the number of parts, the largest first
   Dims grid = shape, best;
   double least = std::numeric_limits<double>::infinity();
 
@@ -24,8 +36,8 @@ struct GridSearch {
       least = surface;
       return;
     }
-    for (Int here = allowed[axis] ? std::min(parts, shape[axis]) : 1; here >= 1; --here) {
-      if (parts % here != 0) continue;
+    for (const Int here : divisors) {
+      if (here > (allowed[axis] ? std::min(parts, shape[axis]) : 1) || parts % here != 0) continue;
       grid[axis] = here;
       place(axis + 1, parts / here, surface + double(here - 1) / double(shape[axis]));
       if (axis + 1 == shape.size()) return;
@@ -56,7 +68,7 @@ Layout Layout::along(const Dims& shape, const PerAxis<bool>& axes, const Target&
     return on_first_worker(shape).with_cuts(longest, std::move(starts));
   }
   for (; longest >= 0 && parts >= 2; --parts) {
-    GridSearch search{shape, axes};
+    GridSearch search{shape, axes, divisors_of(parts)};
     search.place(0, parts, 0);
     if (!search.best.empty()) return {shape, search.best, false};
   }
