@@ -192,7 +192,7 @@ void Session::save(const std::string& name, const FileSpec& file) {
   pipeline_.flush();
   pipeline_.failures().throw_if_spoiled(array.view);
   throw_if_cancelled();
-  if (explainer_ != nullptr) {
+  if (audience_ != nullptr) {
     for (const std::string& dataset : {stored.dataset, std::string()})
       rehearsed_files_.insert_or_assign({file.path, dataset}, stored);
     return pipeline_.flush(FileAccess::whole(array.view, Direction::gather, file.path, stored));
@@ -232,7 +232,7 @@ void Session::trace(const std::string& path) {
   pipeline_.flush();
   const fs::path ended = std::exchange(trace_file_, target);
   const std::string timeline = pipeline_.meter().restart_trace(!path.empty());
-  if (ended.empty() || explainer_ != nullptr || is_replaying_) return;
+  if (ended.empty() || audience_ != nullptr || is_replaying_) return;
   Draft draft(ended, 0666);
   draft.file().write(timeline.data(), std::ssize(timeline), 0);
   draft.commit();

@@ -35,7 +35,7 @@ Pipeline::Pipeline(Cluster& cluster, const SessionOptions& options)
     : cluster_(cluster),
       session_(options.id),
       hooks_(options.hooks),
-      explainer_(options.explainer),
+      audience_(options.audience),
       meter_(cluster.directory()),
       advice_(
           [this](const Unit& unit) {
@@ -47,7 +47,7 @@ Pipeline::Pipeline(Cluster& cluster, const SessionOptions& options)
       account_(ledger_, options.id, options.owner) {}
 
 Pipeline::~Pipeline() {
-  if (explainer_ == nullptr && has_begun_) cluster_.command(EndSession{session_});
+  if (audience_ == nullptr && has_begun_) cluster_.command(EndSession{session_});
 }
 
 void Pipeline::enqueue(Statement statement) {
@@ -207,7 +207,7 @@ void Pipeline::refuse_for_memory(std::span<const BufferId> used) {
 
 // Takes the planner's last plan, or takes it back if a pass does not compile.
 void Pipeline::append(Plan plan) {
-  if (explainer_ != nullptr) return explainer_->add(plan, planner_);
+  if (audience_ != nullptr) return audience_->add(plan, planner_);
   try {
     for (const Instruction& instruction : plan) {
       const auto* pass = std::get_if<Pass>(&instruction);
@@ -255,7 +255,7 @@ void Pipeline::release() {
 void Pipeline::flush(std::optional<Instruction> last, std::span<char> host, std::uint64_t ordinal) {
   plan_queue();
   if (last) throw_if_refusing();
-  if (last && explainer_ != nullptr) return explainer_->add({std::move(*last)}, planner_);
+  if (last && audience_ != nullptr) return audience_->add({std::move(*last)}, planner_);
   if (const auto* stream = last ? std::get_if<Stream>(&*last) : nullptr) {
     const Effects effects{.reads = {Region::of(stream->view)}};
     if (const Failures::CausePtr absent = failures_.find_absent(effects)) Failures::raise(absent);
@@ -283,7 +283,7 @@ Outcome Pipeline::run(std::span<char> host, bool may_lag, std::uint64_t ordinal)
   const Plan plan = std::exchange(plan_, {});
   const std::vector<Entry> entries = std::exchange(entries_, {});
   Outcome outcome;
-  if (explainer_ == nullptr && (std::exchange(is_lagging_, may_lag) || !plan.empty())) {
+  if (audience_ == nullptr && (std::exchange(is_lagging_, may_lag) || !plan.empty())) {
     const auto cancelled = [&] {
       return is_cancelled(entries.empty() ? ordinal : entries[0].ordinal);
     };

@@ -6,7 +6,7 @@
 
 #include "server/compile/advice.h"
 #include "server/coordinator/slices.h"
-#include "server/plan/explain.h"
+#include "server/plan/audience.h"
 #include "server/program/failures.h"
 
 namespace gridloomd {
@@ -25,7 +25,7 @@ struct SessionOptions {
   Ledger& ledger;
   Hooks hooks;
   // With one, it is a rehearsal: plans go there, nothing runs, and no file is written.
-  Explainer* explainer = nullptr;
+  Audience* audience = nullptr;
 };
 
 class Pipeline {
@@ -103,7 +103,7 @@ class Pipeline {
   Cluster& cluster_;
   SessionId session_;
   Hooks hooks_;
-  Explainer* explainer_;
+  Audience* audience_;
   Meter meter_;
   CompilerAdvice advice_;
   Planner planner_;

@@ -32,7 +32,7 @@ std::uint64_t Session::store(const std::string& name, const std::filesystem::pat
 
 void Session::verify(const std::filesystem::path& file, std::uint64_t checksum,
                      std::string_view what) {
-  if (explainer_ == nullptr && checksum_on(cluster_, file) != checksum)
+  if (audience_ == nullptr && checksum_on(cluster_, file) != checksum)
     refuse(ErrorKind::file, "{} is corrupt: {} has changed since", what, file.string());
 }
 
@@ -52,7 +52,7 @@ void Session::publish(const std::string& name, const std::string& as) {
   refuse_in_loop("publish an array");
   Catalogue::check_name(as);
   const Array array = computed(name);
-  if (explainer_ != nullptr) {
+  if (audience_ != nullptr) {
     rehearsed_names_.insert_or_assign(as, StoredArray{array.type, array.shape()});
     return pipeline_.flush(FileAccess::whole(array.view, Direction::gather, as, {}));
   }
@@ -83,7 +83,7 @@ void Session::attach(const std::string& name, const std::string& from, const Pla
 void Session::unpublish(const std::string& name) {
   refuse_in_loop("remove a published array");
   Catalogue::check_name(name);
-  if (explainer_ == nullptr) Catalogue(cluster_.store()).remove(name);
+  if (audience_ == nullptr) Catalogue(cluster_.store()).remove(name);
 }
 
 }  // namespace gridloomd

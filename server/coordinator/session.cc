@@ -17,9 +17,9 @@ Session::Session(Cluster& cluster, const SessionOptions& options)
             return pipeline_.meter().compiling([&] { return cluster_.compiler().inspect(source); });
           },
           pipeline_.target()),
-      explainer_(options.explainer) {
-  if (explainer_ == nullptr) return;
-  builder_.on_name = [this](BufferId id, const std::string& name) { explainer_->name(id, name); };
+      audience_(options.audience) {
+  if (audience_ == nullptr) return;
+  builder_.on_name = [this](BufferId id, const std::string& name) { audience_->name(id, name); };
 }
 
 bool Session::commit(bool waited, const std::string& origin) {
@@ -93,7 +93,7 @@ void Session::tune(const Tuning& tuning) {
                           : std::optional(tuning.is_eager() ? 0 : least_deferred_elements));
   pipeline_.tune(tuning);
   balancer_.reset();
-  if (tuning.rebalance && explainer_ == nullptr) balancer_.emplace(cluster_);
+  if (tuning.rebalance && audience_ == nullptr) balancer_.emplace(cluster_);
 }
 
 void Session::advance() {
@@ -176,7 +176,7 @@ void Session::upload(std::string_view bytes) {
 void Session::read(const std::string& name, const std::function<void(std::string&&, bool)>& send) {
   refuse_in_loop("read a value on the client");
   const Array array = computed(name);
-  if (explainer_ != nullptr) return;
+  if (audience_ != nullptr) return;
   const View view = array.view.boxed();
   const Int total = product(view.shape()), chunk = download_chunk_bytes / array.type.size;
   Int first = 0;

@@ -91,7 +91,7 @@ class Session {
   Pipeline pipeline_;
   Builder builder_;
   std::optional<Balancer> balancer_;
-  Explainer* explainer_;
+  Audience* audience_;
   std::uint64_t ordinal_ = 0;
   bool is_replaying_ = false;
   std::optional<Upload> upload_;

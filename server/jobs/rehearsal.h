@@ -11,6 +11,10 @@ namespace gridloomd {
 Int check_job(Cluster& cluster, const Target& target, Int budget, const v1::Job& job,
               const v1::Checkpoint& start = {});
 
+// Shows the job's plans to `audience`, as they would be with memory to spare, and returns that
+// peak.
+Int rehearse(Cluster& cluster, const Target& target, const v1::Job& job, Audience& audience);
+
 v1::Explanation explain(Cluster& cluster, const v1::ExplainRequest& request);
 
 }  // namespace gridloomd

@@ -31,6 +31,7 @@ class Planner {
   Int bytes_of(BufferId buffer) const;
 
   const Target& target() const { return target_; }
+  Advisor& advisor() const { return advisor_; }
   void set_shares(std::vector<double> shares) { target_.shares = std::move(shares); }
   const Recipe& recipe(ModuleId module) const { return *recipes_.at(static_cast<int>(module)); }
 
