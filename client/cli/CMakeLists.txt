@@ -6,8 +6,8 @@ target_include_directories(gridloom_job_file PUBLIC .)
 target_link_libraries(gridloom_job_file PUBLIC gridloom_link PRIVATE yaml-cpp)
 
 add_executable(gridloom_cli
-  array_text.cc commands.cc failure.cc follow.cc interrupts.cc job_report.cc json.cc link.cc main.cc
-  tables.cc)
+  array_text.cc commands.cc doctor.cc failure.cc follow.cc interrupts.cc job_report.cc json.cc
+  link.cc main.cc tables.cc)
 set_target_properties(gridloom_cli PROPERTIES OUTPUT_NAME gridloom)
 target_compile_definitions(gridloom_cli PRIVATE GRIDLOOM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gridloom_cli PRIVATE gridloom_job_file CLI11::CLI11)

@@ -7,6 +7,8 @@
 #include <random>
 
 #include "daemon.h"
+#include "doctor.h"
+#include "failure.h"
 #include "follow.h"
 #include "interrupts.h"
 #include "job_file.h"
@@ -34,11 +36,6 @@ detail::DaemonOptions daemon_options(const Options& options) {
   return daemon;
 }
 
-PrivateService private_service(const Options& options, const Interrupts& interrupts) {
-  return {daemon_options(options), options.json ? STDERR_FILENO : STDOUT_FILENO,
-          interrupts.first()};
-}
-
 const std::string& checked_id(const Options& options) {
   detail::require_utf8(options.id, "the job's id");
   if (options.id.empty()) throw InvalidRequest("the job's id is empty");
@@ -57,23 +54,6 @@ v1::Submission submission_of(const Options& options) {
   submission.set_name(name);
   submission.set_deadline(options.deadline);
   return submission;
-}
-
-// Takes the steps one by one in a session, and returns the last one's reply.
-v1::Reply converse(const Options& options, const std::vector<v1::Step>& steps) {
-  const Service service(connection_file(options));
-  const std::unique_ptr<detail::Stream> stream = service.open_session();
-  v1::Reply reply;
-  stream->read(reply);
-  for (const v1::Step& step : steps) {
-    v1::Request request;
-    *request.add_steps() = step;
-    request.set_ticket(1);
-    stream->write(request);
-    stream->read(reply);
-    if (reply.has_error()) detail::throw_error(reply.error());
-  }
-  return reply;
 }
 
 const std::string& checked_name(const Options& options) {
@@ -99,10 +79,29 @@ bool default_service_runs() {
   }
 }
 
+// The service that is named or runs by default, or else a private one.
+class AnyService {
+ public:
+  AnyService(const Options& options, const Interrupts& interrupts) {
+    if (!options.wants_private_service &&
+        (!named_connection(options).empty() || default_service_runs()))
+      found_.emplace(connection_file(options));
+    else
+      own_.emplace(daemon_options(options), STDERR_FILENO, interrupts.first());
+  }
+
+  const Service& get() const { return found_ ? *found_ : *own_.value().service(); }
+
+ private:
+  std::optional<Service> found_;
+  std::optional<PrivateService> own_;
+};
+
 void run_privately(const Options& options, v1::Submission submission) {
   submission.set_transient(true);
   const Interrupts interrupts;
-  const PrivateService own = private_service(options, interrupts);
+  const PrivateService own(daemon_options(options), options.json ? STDERR_FILENO : STDOUT_FILENO,
+                           interrupts.first());
   Link link(own.service());
   own.service()->submit(submission, interrupts.first());
   follow(link, submission.id(), options.json, interrupts, OnInterrupt::cancel);
@@ -154,25 +153,25 @@ void jobs(const Options& options) {
 void put(const Options& options) {
   std::vector<v1::Step> steps(2);
   name_both(options, *steps[0].mutable_load(), *steps[1].mutable_publish());
-  converse(options, steps);
+  converse(Service(connection_file(options)), steps);
 }
 
 void get(const Options& options) {
   std::vector<v1::Step> steps(2);
   name_both(options, *steps[1].mutable_save(), *steps[0].mutable_attach());
-  converse(options, steps);
+  converse(Service(connection_file(options)), steps);
 }
 
 void rm(const Options& options) {
   std::vector<v1::Step> steps(1);
   steps[0].set_unpublish(checked_name(options));
-  converse(options, steps);
+  converse(Service(connection_file(options)), steps);
 }
 
 void ls(const Options& options) {
   std::vector<v1::Step> steps(1);
   steps[0].mutable_list();
-  const v1::Catalogue catalogue = converse(options, steps).catalogue();
+  const v1::Catalogue catalogue = converse(Service(connection_file(options)), steps).catalogue();
   output("{}", options.json ? json_object(catalogue) + '\n' : catalogue_text(catalogue));
 }
 
@@ -180,12 +179,25 @@ void explain(const Options& options) {
   v1::ExplainRequest request;
   *request.mutable_job() = read_job_file(options.job, options.parameters);
   request.set_workers(options.workers);
+  request.mutable_speeds()->set_latency(options.latency);
+  request.mutable_speeds()->set_bandwidth(options.bandwidth);
+  request.mutable_speeds()->set_worker(options.worker_speed);
   const Interrupts interrupts;
   const v1::Explanation plan =
-      !named_connection(options).empty() || default_service_runs()
-          ? Service(connection_file(options)).explain(request, interrupts.first())
-          : private_service(options, interrupts).service()->explain(request, interrupts.first());
+      AnyService(options, interrupts).get().explain(request, interrupts.first());
   output("{}", options.json ? json_object(plan) + '\n' : explanation_text(plan));
+}
+
+void doctor(const Options& options) {
+  const Interrupts interrupts;
+  std::optional<AnyService> service;
+  const v1::Diagnosis diagnosis =
+      diagnose([&]() -> const Service& { return service.emplace(options, interrupts).get(); },
+               interrupts.first());
+  output("{}", options.json ? json_object(diagnosis) + '\n' : diagnosis_text(diagnosis));
+  const auto failed = std::count_if(diagnosis.checks().begin(), diagnosis.checks().end(),
+                                    [](const auto& check) { return check.verdict() == "failed"; });
+  if (failed > 0) throw ReportedFailure(counted(failed, "check") + " failed");
 }
 
 void up(const Options& options) {

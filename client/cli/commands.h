@@ -18,6 +18,8 @@ struct Options {
   std::string state_dir;
   std::string connection;
   int workers = 0;
+  double latency = 0, bandwidth = 0, worker_speed = 0;  // as in the wire API's Speeds
+  bool wants_private_service = false;
   bool json = false;
 };
 
@@ -31,6 +33,7 @@ void explain(const Options& options);
 void up(const Options& options);
 void down(const Options& options);
 void status(const Options& options);
+void doctor(const Options& options);
 void put(const Options& options);
 void get(const Options& options);
 void ls(const Options& options);

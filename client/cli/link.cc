@@ -23,6 +23,21 @@ fs::path connection_file(const Options& options) {
   return named.empty() ? detail::default_connection_file() : named;
 }
 
+v1::Reply converse(const detail::Service& service, const std::vector<v1::Step>& steps) {
+  const std::unique_ptr<detail::Stream> stream = service.open_session();
+  v1::Reply reply;
+  stream->read(reply);
+  for (const v1::Step& step : steps) {
+    v1::Request request;
+    *request.add_steps() = step;
+    request.set_ticket(1);
+    stream->write(request);
+    stream->read(reply);
+    if (reply.has_error()) detail::throw_error(reply.error());
+  }
+  return reply;
+}
+
 void Link::use(const std::function<void(const detail::Service&)>& action) {
   while (true) {
     try {

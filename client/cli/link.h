@@ -10,6 +10,9 @@ namespace gridloom::cli {
 std::filesystem::path named_connection(const Options& options);
 std::filesystem::path connection_file(const Options& options);
 
+// Takes the steps one by one in a session, and returns the last one's reply.
+v1::Reply converse(const detail::Service& service, const std::vector<v1::Step>& steps);
+
 // A way to a service that lasts through the restarts of `gridloom up`.
 class Link {
  public:

@@ -17,6 +17,7 @@ constexpr const char* examples = R"(Examples:
   gridloom run job.yaml -p steps=500 override one of the job's parameters
   gridloom trace job.yaml -n 4       run it, and write a timeline that Perfetto opens
   gridloom explain job.yaml --workers 64
+  gridloom doctor                    check the set-up, and say how to mend it
   gridloom down)";
 
 class CommandLine {
@@ -54,14 +55,9 @@ class CommandLine {
     latest_->add_flag("-d,--detach", options_.detaches, "Print its id, and do not wait");
     latest_->add_option("--id", options_.id,
                         "With the same id again, it does not run again [a new one]");
-    latest_
-        ->add_option("--deadline", options_.deadline,
-                     "Cancel it after this time, such as 90, 15m or 2h")
-        ->transform(CLI::AsNumberWithUnit(std::map<std::string, double>{
-                                              {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}})
-                        .description(""))
-        ->check(CLI::PositiveNumber.description(""))
-        ->type_name("TIME");
+    takes_amount("--deadline", options_.deadline,
+                 "Cancel it after this time, such as 90, 15m or 2h", "TIME",
+                 {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}});
     uses_service();
     prints_data();
 
@@ -100,11 +96,28 @@ class CommandLine {
     takes_name();
     uses_service();
 
-    add("explain", "Check a job, and show its plan without running it", explain);
+    add("explain", "Check a job, and show its plan and predicted time without running it", explain);
     takes_job();
     latest_->add_option("--workers", options_.workers, "Plan for this many [the service's own]")
         ->check(at_least_one_);
+    takes_amount("--latency", options_.latency,
+                 "Of a message between them, such as 20us [the service's own, or 5us]", "TIME",
+                 {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}});
+    takes_amount("--bandwidth", options_.bandwidth,
+                 "That each has to the others, in bytes a second [12.5GB]", "RATE",
+                 {{"kb", 1e3}, {"mb", 1e6}, {"gb", 1e9}});
+    takes_amount("--worker-speed", options_.worker_speed,
+                 "Beside that of the cost model's workers [1]", "FACTOR", {{"x", 1}});
     uses_service();
+    prints_data();
+
+    add("doctor", "Check a running service's set-up, or else this host's", doctor);
+    uses_service();
+    for (CLI::Option* option : takes_ranks_and_device()) {
+      option->excludes("--connection", "--state-dir")->each([this](const std::string&) {
+        options_.wants_private_service = true;
+      });
+    }
     prints_data();
 
     // Subcommands would inherit it if it came before them.
@@ -120,7 +133,8 @@ class CommandLine {
       return app_.exit(error) == 0 ? 0 : usage_exit_code;
     } catch (const std::exception& error) {
       std::fprintf(stderr, "gridloom: %s\n", error.what());
-      if (options_.json) std::printf("{\"error\": %s}\n", failure_json(error).c_str());
+      if (options_.json && !dynamic_cast<const ReportedFailure*>(&error))
+        std::printf("{\"error\": %s}\n", failure_json(error).c_str());
       return exit_code(error);
     }
   }
@@ -146,10 +160,23 @@ class CommandLine {
     latest_->add_option("file", options_.file, "The file")->type_name("FILE")->required();
   }
 
+  void takes_amount(const char* name, double& value, const char* help, const char* type,
+                    const std::map<std::string, double>& units) {
+    latest_->add_option(name, value, help)
+        ->transform(CLI::AsNumberWithUnit(units).description(""))
+        ->check(CLI::PositiveNumber.description(""))
+        ->type_name(type);
+  }
+
+  std::array<CLI::Option*, 2> takes_ranks_and_device() {
+    return {latest_->add_option("-n,--ranks", options_.ranks, "How many ranks [1]")
+                ->check(at_least_one_),
+            latest_->add_option("--device", options_.device, "What they compute on [auto]")
+                ->check(CLI::IsMember({"auto", "cpu", "cuda"}))};
+  }
+
   void starts_service(const char* state_dir_help) {
-    latest_->add_option("-n,--ranks", options_.ranks, "How many ranks [1]")->check(at_least_one_);
-    latest_->add_option("--device", options_.device, "What they compute on [auto]")
-        ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+    takes_ranks_and_device();
     add_state_dir(state_dir_help);
   }
 

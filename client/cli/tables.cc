@@ -18,6 +18,14 @@ std::string size_text(std::int64_t bytes) {
   return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, units[unit]);
 }
 
+std::string duration_text(double seconds) {
+  if (seconds >= 0.9995)
+    return fmt::format(fmt::runtime(seconds < 999.5 || seconds > 1e9 ? "{:.3g} s" : "{:.0f} s"),
+                       seconds);
+  return seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", 1e3 * seconds)
+                              : fmt::format("{:.3g} us", 1e6 * seconds);
+}
+
 std::string table(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths(rows[0].size());
   for (const Row& row : rows) {
@@ -57,16 +65,35 @@ std::string status_text(const v1::ServiceStatus& status, const std::string& addr
 }
 
 std::string explanation_text(const v1::Explanation& explanation) {
-  std::vector<Row> rows = {{"MESSAGES", "SENT", "STEP"}};
+  std::vector<Row> rows = {{"MESSAGES", "SENT", "BUSIEST WORKER", "PREDICTED", "STEP"}};
   for (const auto& entry : explanation.entries()) {
-    const bool sends = entry.messages() > 0;
-    rows.push_back({sends ? fmt::to_string(entry.messages()) : "",
-                    sends ? size_text(entry.bytes()) : "",
-                    fmt::format("{:{}}{}", "", 2 * entry.depth(), entry.text())});
+    Row& row = rows.emplace_back(3);
+    if (entry.messages() > 0) {
+      row = {fmt::to_string(entry.messages()), size_text(entry.bytes()),
+             fmt::format("{}, {}", entry.worker_messages(), size_text(entry.worker_bytes()))};
+    }
+    row.push_back(entry.seconds() > 0 ? duration_text(entry.seconds()) : "");
+    row.push_back(fmt::format("{:{}}{}", "", 2 * entry.depth(), entry.text()));
   }
-  return fmt::format("Plan for {}, with at most {} on each\n{}",
-                     counted(explanation.workers(), "worker"), size_text(explanation.peak_bytes()),
-                     table(rows));
+  const v1::Explanation::Prediction& prediction = explanation.prediction();
+  return fmt::format(
+      "Plan for {}, with at most {} on each\n{}"
+      "Predicted: {} ({} of kernels, {} of exchange), at {:.0f}% efficiency\n"
+      "Assumed: {} a message, {:.3g} GB/s a worker, worker speed {:.3g}, and no loop ends early\n",
+      counted(explanation.workers(), "worker"), size_text(explanation.peak_bytes()), table(rows),
+      duration_text(prediction.kernels() + prediction.exchange()),
+      duration_text(prediction.kernels()), duration_text(prediction.exchange()),
+      100 * prediction.efficiency(), duration_text(prediction.speeds().latency()),
+      prediction.speeds().bandwidth() / 1e9, prediction.speeds().worker());
+}
+
+std::string diagnosis_text(const v1::Diagnosis& diagnosis) {
+  std::vector<Row> rows = {{"CHECK", "VERDICT", "FOUND"}};
+  for (const auto& check : diagnosis.checks()) {
+    rows.push_back({check.name(), check.verdict(), check.found()});
+    if (!check.remedy().empty()) rows.push_back({"", "", check.remedy() + "."});
+  }
+  return table(rows);
 }
 
 std::string catalogue_text(const v1::Catalogue& catalogue) {

@@ -101,6 +101,13 @@ class HostToolchain : public Toolchain {
     }
   }
 
+  std::string version() const override {
+    constexpr std::string_view macro = "#define __VERSION__ \"";
+    const std::size_t found = identity_.find(macro), start = found + macro.size();
+    if (found == std::string::npos) return command_[0];
+    return command_[0] + " " + identity_.substr(start, identity_.find('"', start) - start);
+  }
+
   std::string identity() const override { return identity_; }
 
   Compiled compile(const Unit& unit, std::span<const EmbeddedFile> headers) const override {

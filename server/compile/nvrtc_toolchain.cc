@@ -49,10 +49,14 @@ class NvrtcToolchain : public Toolchain {
  public:
   explicit NvrtcToolchain(int architecture) : target_(fmt::format("-arch=sm_{}", architecture)) {}
 
-  std::string identity() const override {
+  std::string version() const override {
     int major = 0, minor = 0;
     check(nvrtcVersion(&major, &minor));
-    return fmt::format("nvrtc {}.{} {} {}", major, minor, fmt::join(flags(false), " "),
+    return fmt::format("NVRTC {}.{}", major, minor);
+  }
+
+  std::string identity() const override {
+    return fmt::format("{} {} {}", version(), fmt::join(flags(false), " "),
                        fmt::join(flags(true), " "));
   }
 

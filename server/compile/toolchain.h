@@ -19,6 +19,8 @@ class Toolchain {
  public:
   virtual ~Toolchain() = default;
 
+  // Its name and version, for people.
+  virtual std::string version() const = 0;
   // Everything besides a unit and our headers on which the output depends.
   virtual std::string identity() const = 0;
   // `headers` holds all that the unit can include, its own sources too.

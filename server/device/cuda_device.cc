@@ -105,6 +105,13 @@ GpuSearch find_gpus() {
   return search;
 }
 
+GpuSoftware find_gpu_software() {
+  // Without a driver, its version is 0.
+  GpuSoftware found{.runtime = CUDART_VERSION};
+  cudaDriverGetVersion(&found.driver);
+  return found;
+}
+
 std::optional<int> prepare_gpu_for_mpi() {
   int count = 0;
   if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) return std::nullopt;

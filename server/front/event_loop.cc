@@ -31,7 +31,7 @@ class EventLoop {
         cluster_(daemon, options.min_shard_elements, options.store),
         gate_(options.access),
         scheduler_(cluster_, options.state_directory, options.checkpoint_seconds),
-        service_(cluster_, scheduler_, gate_,
+        service_(cluster_, scheduler_, gate_, options.state_directory,
                  [this] { asio::post(loop_, [this] { shut_down(); }); }) {}
 
   void run(const StateDirectory& state) {

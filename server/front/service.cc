@@ -31,8 +31,12 @@ grpc::Status answer(const std::function<void()>& action) {
 
 class Handlers final : public v1::Gridloom::Service {
  public:
-  Handlers(Cluster& cluster, Scheduler& scheduler, std::function<void()> request_shutdown)
-      : cluster_(cluster), scheduler_(scheduler), request_shutdown_(std::move(request_shutdown)) {}
+  Handlers(Cluster& cluster, Scheduler& scheduler, std::filesystem::path state_directory,
+           std::function<void()> request_shutdown)
+      : cluster_(cluster),
+        scheduler_(scheduler),
+        state_directory_(std::move(state_directory)),
+        request_shutdown_(std::move(request_shutdown)) {}
 
   grpc::Status Session(ServerContext* context,
                        grpc::ServerReaderWriter<v1::Reply, v1::Request>* stream) override {
@@ -98,6 +102,10 @@ class Handlers final : public v1::Gridloom::Service {
     return grpc::Status::OK;
   }
 
+  grpc::Status Diagnose(ServerContext*, const v1::Empty*, v1::Diagnosis* diagnosis) override {
+    return answer([&] { *diagnosis = diagnosis_of(cluster_, state_directory_); });
+  }
+
   grpc::Status Shutdown(ServerContext*, const v1::Empty*, v1::Empty*) override {
     request_shutdown_();
     return grpc::Status::OK;
@@ -133,6 +141,7 @@ class Handlers final : public v1::Gridloom::Service {
 
   Cluster& cluster_;
   Scheduler& scheduler_;
+  std::filesystem::path state_directory_;
   Listeners listeners_;
   std::function<void()> request_shutdown_;
 
@@ -148,8 +157,10 @@ struct Service::Running {
 };
 
 Service::Service(Cluster& cluster, Scheduler& scheduler, const Gate& gate,
+                 const std::filesystem::path& state_directory,
                  std::function<void()> request_shutdown)
-    : running_(new Running{{cluster, scheduler, std::move(request_shutdown)}, nullptr}) {
+    : running_(new Running{{cluster, scheduler, state_directory, std::move(request_shutdown)},
+                           nullptr}) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;

@@ -14,7 +14,7 @@ class Service {
  public:
   // Starts to listen. `request_shutdown` is called, on any thread, when a client asks for that.
   Service(Cluster& cluster, Scheduler& scheduler, const Gate& gate,
-          std::function<void()> request_shutdown);
+          const std::filesystem::path& state_directory, std::function<void()> request_shutdown);
   // Drops all clients, and waits for their work to stop.
   ~Service();
 

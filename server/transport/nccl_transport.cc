@@ -73,6 +73,12 @@ class NcclTransport : public Transport {
 
 }  // namespace
 
+int nccl_version() {
+  int version = 0;
+  check(ncclGetVersion(&version));
+  return version;
+}
+
 std::string make_nccl_id() {
   ncclUniqueId unique{};
   check(ncclGetUniqueId(&unique));

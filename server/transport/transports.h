@@ -23,6 +23,9 @@ struct Address {
 std::unique_ptr<Transport> make_mpi_transport(Device& device, std::vector<Address> addresses,
                                               int worker, bool staged);
 
+// Of the library that is loaded, such as 22803; or 0 in a build without it.
+int nccl_version();
+
 // One worker makes the id. All then join with it, each from its own thread.
 std::string make_nccl_id();
 std::unique_ptr<Transport> make_nccl_transport(Device& device, const std::string& id, int worker,

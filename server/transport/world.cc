@@ -4,7 +4,9 @@
 // Needs mpi.h first.
 #include <mpi-ext.h>
 
+#include <array>
 #include <cstdlib>
+#include <cstring>
 #include <numeric>
 
 #include "server/core/error.h"
@@ -37,5 +39,12 @@ std::vector<std::string> World::all_gather(const std::string& mine) const {
 }
 
 bool World::is_cuda_aware() { return MPIX_Query_cuda_support() == 1; }
+
+std::string World::library() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return {text.data(), std::strcspn(text.data(), ",\n")};
+}
 
 }  // namespace gridloomd

@@ -23,6 +23,8 @@ class World {
 
   // Whether MPI takes device pointers. Ask after a GPU is current.
   static bool is_cuda_aware();
+  // Its name and version.
+  static std::string library();
 
  private:
   int rank_ = 0, size_ = 1;

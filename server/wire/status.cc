@@ -1,5 +1,7 @@
 #include "server/wire/status.h"
 
+#include "server/coordinator/diagnosis.h"
+
 namespace gridloomd {
 
 v1::ServiceStatus status_of(Cluster& cluster) {
@@ -29,6 +31,27 @@ v1::ServiceStatus status_of(Cluster& cluster) {
     rank.set_memory_used(rank.memory_used() + usage.memory_used);
   }
   return status;
+}
+
+v1::Diagnosis diagnosis_of(Cluster& cluster, const std::filesystem::path& state_directory) {
+  const std::vector<Examination> workers = examine(cluster, state_directory);
+  v1::Diagnosis diagnosis;
+  for (const Check& check : diagnose(cluster.directory(), workers)) {
+    v1::Diagnosis::Check& wire = *diagnosis.add_checks();
+    wire.set_name(check.name);
+    wire.set_verdict(std::array{"ok", "warning", "failed"}.at(static_cast<int>(check.verdict)));
+    wire.set_found(check.found);
+    wire.set_remedy(check.remedy);
+  }
+  for (const Examination& worker : workers) {
+    if (!worker.link) continue;
+    v1::Diagnosis::Link& wire = *diagnosis.add_links();
+    wire.set_worker(worker.worker);
+    wire.set_peer(worker.link->peer);
+    wire.set_latency(worker.link->latency);
+    wire.set_bandwidth(worker.link->bandwidth);
+  }
+  return diagnosis;
 }
 
 }  // namespace gridloomd

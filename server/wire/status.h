@@ -1,4 +1,4 @@
-// The ranks, devices and memory, in the wire API's terms.
+// The ranks, their devices and memory, and what is wrong with them, in the wire API's terms.
 #pragma once
 
 #include "server/wire/steps.h"
@@ -6,5 +6,6 @@
 namespace gridloomd {
 
 v1::ServiceStatus status_of(Cluster& cluster);
+v1::Diagnosis diagnosis_of(Cluster& cluster, const std::filesystem::path& state_directory);
 
 }  // namespace gridloomd

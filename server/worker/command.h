@@ -4,6 +4,7 @@
 #include "server/compile/unit.h"
 #include "server/core/error.h"
 #include "server/plan/plan.h"
+#include "server/worker/examination.h"
 #include "server/worker/timekeeper.h"
 
 namespace gridloomd {
@@ -53,12 +54,17 @@ struct Spill {
   BufferId buffer;
 };
 
+// Every worker must see these files, and be able to write beside them.
+struct Examine {
+  std::vector<std::string> marks;
+};
+
 struct Trim {};
 struct Describe {};
 struct Quit {};
 
 using Command =
-    std::variant<LoadModule, RunSlice, EndSession, Checksum, Spill, Trim, Describe, Quit>;
+    std::variant<LoadModule, RunSlice, EndSession, Checksum, Spill, Examine, Trim, Describe, Quit>;
 
 // Where a slice ended.
 struct Cursor {
@@ -93,6 +99,7 @@ struct Report {
   std::optional<Failure> failure;
   std::optional<abi::Fault> fault;  // the earliest. Its tag is its instruction
   std::vector<Usage> usage;
+  std::vector<Examination> examinations;
   Effort effort;
   std::uint64_t checksum = 0;
   Int nanoseconds = 0;  // that the command took, without its wait for a turn

@@ -78,29 +78,32 @@ TransportKind choose_transport(const World& world, const Roster& roster,
   return all_aware ? TransportKind::mpi_cuda : TransportKind::mpi_staged;
 }
 
-// Collective. The quickest of a few rounds, in seconds.
-double time_an_exchange(const Worker::Parts& parts) {
+// Collective.
+double measure_latency(const Worker::Parts& parts) {
   if (parts.workers == 1) return 0;
   const Allocation memory = allocate(*parts.device, Memory::device, 512);
   invariant(memory != nullptr, "the device has no memory left");
   parts.device->zero(memory.get(), 512);
   const Message out{(parts.worker + 1) % parts.workers, memory.get(), 256};
   const Message in{(parts.worker + parts.workers - 1) % parts.workers, memory.get() + 256, 256};
-  constexpr int rounds = 4;
-  std::chrono::duration<double> least = std::chrono::seconds(1);
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int round = 0; round < rounds; ++round) parts.transport->exchange({&out, 1}, {&in, 1});
-    parts.device->synchronize();
-    least = std::min<decltype(least)>(least, (std::chrono::steady_clock::now() - start) / rounds);
-  }
-  return least.count();
+  return time_an_exchange(*parts.device, *parts.transport, out, in, 4);
+}
+
+// Collective. It comes first, because another build may not understand what follows.
+void compare_builds(const World& world) {
+  if (world.size() == 1) return;
+  const std::vector<std::string> builds = world.all_gather(own_build());
+  const auto other = std::adjacent_find(builds.begin(), builds.end(), std::not_equal_to());
+  if (world.rank() > 0 || other == builds.end()) return;
+  spdlog::error("rank {} runs another build of gridloomd; put the same file on every host",
+                other - builds.begin() + 1);
 }
 
 }  // namespace
 
 Daemon::Daemon(const World& world, const DaemonOptions& options)
     : rank_(world.rank()), patience_(options.patience), tree_(world) {
+  compare_builds(world);
   directory_.ranks = all_gather(world, survey(world, options.wishes));
   const Roster roster = make_roster(directory_.ranks, options.wishes);
   watchdog_.emplace(world, tree_, directory_.ranks, patience_, roster.device == DeviceKind::cuda);
@@ -140,8 +143,9 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
     auto device = seat.gpu ? make_cuda_device(*seat.gpu) : make_cpu_device(seat.threads);
     const Int budget = options.wishes.memory > 0 ? options.wishes.memory
                                                  : default_budget(device->info(), seat.sharers);
-    entries.push_back(
-        {rank_, device->info(), budget, options.wishes.spill_memory.value_or(spill_budget)});
+    entries.push_back({rank_, device->info(), budget,
+                       options.wishes.spill_memory.value_or(spill_budget),
+                       seat.gpu ? seat.gpu->uuid : ""});
     parts.push_back({std::move(device), nullptr, compiler, worker, count, budget});
   }
   for (const std::vector<Directory::Entry>& of_rank : all_gather(world, entries)) {
@@ -158,7 +162,7 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
     own.transport = nccl ? make_nccl_transport(*own.device, id, own.worker, count)
                          : make_mpi_transport(*own.device, addresses, own.worker,
                                               kind == TransportKind::mpi_staged);
-    const double latency = time_an_exchange(own);
+    const double latency = measure_latency(own);
     if (local == 0) directory_.latency = latency;
     workers_[local] = std::make_unique<Worker>(std::move(own));
   });

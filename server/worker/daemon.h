@@ -23,6 +23,7 @@ struct Directory {
     int rank;
     DeviceInfo device;
     Int budget, spill_budget;
+    std::string gpu;  // its UUID
   };
   std::vector<Survey> ranks;
   std::vector<Entry> workers;

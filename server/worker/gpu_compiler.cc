@@ -72,6 +72,7 @@ class GpuCompiler : public Toolchain {
         most_seconds_(most_seconds),
         idle_(std::make_unique<Helper>(architecture, most_seconds)) {}
 
+  std::string version() const override { return make_nvrtc_toolchain(architecture_)->version(); }
   std::string identity() const override { return make_nvrtc_toolchain(architecture_)->identity(); }
 
   Compiled compile(const Unit& unit, std::span<const EmbeddedFile> headers) const override {

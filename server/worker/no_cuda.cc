@@ -1,4 +1,4 @@
-// Stands in for the GPU path in a build without CUDA. It finds no GPU, so nothing else is called.
+// Stands in for the GPU path in a build without CUDA. It finds no GPU, so none is ever used.
 #include "server/compile/toolchain.h"
 #include "server/core/error.h"
 #include "server/device/gpus.h"
@@ -12,6 +12,10 @@ constexpr const char* no_cuda = "this gridloomd was built without CUDA";
 }  // namespace
 
 GpuSearch find_gpus() { return {{}, no_cuda}; }
+
+GpuSoftware find_gpu_software() { return {}; }
+
+int nccl_version() { return 0; }
 
 std::optional<int> prepare_gpu_for_mpi() { return std::nullopt; }
 

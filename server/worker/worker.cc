@@ -46,6 +46,10 @@ Report Worker::obey(const Command& command, std::span<char> host) {
                               found != tenants_.end())
                             found->second.holdings.spill(spill.buffer);
                         },
+                        [&](const Examine& order) {
+                          report.examinations.push_back(examine(
+                              site_, *parts_.transport, parts_.compiler->toolchain(), order.marks));
+                        },
                         [&](Trim) { pool_.trim(); },
                         [&](Describe) { report.usage.push_back(usage()); }, [](Quit) {}},
              command);

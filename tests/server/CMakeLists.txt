@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/transport/")
 if(NOT GRIDLOOM_CUDA)
   list(FILTER sources EXCLUDE REGEX "/nvrtc_")
 endif()
-gridloom_test(server_test SOURCES ${sources} LIBRARIES gridloom_worker)
+gridloom_test(server_test SOURCES ${sources} LIBRARIES gridloom_coordinator)
 
 # The transports' contract needs several ranks.
 add_executable(transport_test transport/contract_test.cc)

@@ -240,6 +240,10 @@ v1::Explanation Service::explain(const v1::ExplainRequest& request,
   return explanation;
 }
 
+v1::Diagnosis Service::diagnose(const std::stop_token& abandon) const {
+  return channel_->await(&v1::Gridloom::Stub::Diagnose, v1::Empty(), abandon);
+}
+
 void Service::cancel(std::uint64_t session, std::uint64_t steps) const {
   v1::CancelRequest request;
   request.set_session(session);

@@ -42,12 +42,13 @@ class Service {
   // The stream must not outlive this object.
   std::unique_ptr<Stream> open_session() const;
 
-  // In these three, `abandon` stops waiting and throws Cancelled.
+  // In these four, `abandon` stops waiting and throws Cancelled.
   v1::JobInfo submit(const v1::Submission& submission, const std::stop_token& abandon) const;
   // Follows a job to its end, and throws its error.
   void watch(const v1::WatchRequest& request, const std::function<void(const v1::Reply&)>& on_reply,
              const std::stop_token& abandon) const;
   v1::Explanation explain(const v1::ExplainRequest& request, const std::stop_token& abandon) const;
+  v1::Diagnosis diagnose(const std::stop_token& abandon) const;
 
   void cancel(std::uint64_t session, std::uint64_t steps) const;
   void cancel(const std::string& job) const;
