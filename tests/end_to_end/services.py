@@ -32,6 +32,7 @@ SETUPS = [
     Setup("cuda", 1, workers=3),
     *(Setup("cuda", n, kind) for kind in ("nccl", "mpi-staged", "mpi-cuda") for n in (2, 3)),
     Setup("cuda", 7, "mpi-staged"),
+    *(Setup("cpu", int(n), threads=1) for n in os.environ.get("GRIDLOOM_TEST_RANKS", "").split()),
 ]
 
 
