@@ -27,6 +27,7 @@ using detail::Service;
 
 detail::DaemonOptions daemon_options(const Options& options) {
   detail::DaemonOptions daemon{.ranks = options.ranks,
+                               .launcher = options.launcher,
                                .device = options.device,
                                .listen = options.listen,
                                .state_dir = options.state_dir};
@@ -209,14 +210,15 @@ void up(const Options& options) {
 
   const std::string file = detail::connection_file_in(daemon.state_dir);
   const std::string log = detail::log_file_in(daemon.state_dir);
-  const std::string address = Service(file).address();
+  const Service service(file);
+  const std::string& address = service.address();
   if (options.json) {
     output(R"({{"address": {}, "connection": {}, "log": {}}})"
            "\n",
            json_string(address), json_string(file), json_string(log));
   } else {
     output("Gridloom is up at {} with {}\nconnection: {}\nlog: {}\n", address,
-           counted(options.ranks, "rank"), file, log);
+           counted(service.status().ranks_size(), "rank"), file, log);
   }
 }
 

@@ -14,7 +14,7 @@ struct Options {
   bool detaches = false;
   int ranks = 1;
   std::string device = "auto";
-  std::string listen;
+  std::string listen, launcher;
   std::string state_dir;
   std::string connection;
   int workers = 0;

@@ -45,6 +45,11 @@ class CommandLine {
     starts_service("Its state directory [$XDG_STATE_HOME/gridloom]");
     latest_->add_option("--listen", options_.listen, "Where it serves [a free port on loopback]")
         ->type_name("HOST:PORT");
+    latest_
+        ->add_option("--launcher", options_.launcher,
+                     "Starts the ranks instead, such as 'srun --mpi=pmix'")
+        ->type_name("COMMAND")
+        ->excludes("--ranks");
     prints_data();
 
     add("down", "End a running service, after its jobs have made checkpoints", down);

@@ -84,6 +84,7 @@ bool is_local(const std::string& listen) {
 
 Gate::Gate(const AccessOptions& options)
     : listen_(options.listen),
+      advertised_(options.advertised),
       token_(options.token_file.empty() ? random_hex(64) : read_token(options.token_file)) {
   const std::string host = host_of(listen_);
   if (!is_socket(listen_) && (host.empty() || host == listen_ || listen_.starts_with("unix:"))) {
@@ -127,6 +128,7 @@ gridloom::v1::Connection Gate::connection(int port) const {
     host = ip::host_name();
   gridloom::v1::Connection connection;
   connection.set_address(is_socket(listen_) ? listen_ : fmt::format("{}:{}", host, port));
+  if (!advertised_.empty()) connection.set_address(advertised_);
   connection.set_token(token_);
   connection.set_certificate(trusted_);
   connection.set_name(server_name_);

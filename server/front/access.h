@@ -18,6 +18,7 @@ namespace gridloomd {
 
 struct AccessOptions {
   std::string listen = "127.0.0.1:0";
+  std::string advertised;  // the address that clients are given, unless it is empty
   std::filesystem::path token_file, certificate, key, authority;
 };
 
@@ -33,7 +34,7 @@ class Gate {
   gridloom::v1::Connection connection(int port) const;
 
  private:
-  std::string listen_, token_;
+  std::string listen_, advertised_, token_;
   std::optional<Identity> identity_;
   std::string trusted_, server_name_;
 };

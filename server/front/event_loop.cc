@@ -35,6 +35,7 @@ class EventLoop {
                  [this] { asio::post(loop_, [this] { shut_down(); }); }) {}
 
   void run(const StateDirectory& state) {
+    signals_.add(SIGUSR2);  // a SIGTERM that launchers pass on
     await_signal();
     await_tick();
     if (options_.exit_with_stdin) {
@@ -109,6 +110,8 @@ class EventLoop {
 
 void coordinate(Daemon& daemon, const Options& options, const StateDirectory& state) {
   EventLoop(daemon, options).run(state);
+  // One request to stop may come by several ways, and some are slow.
+  for (const int signal : {SIGTERM, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
 }
 
 }  // namespace gridloomd

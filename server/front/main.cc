@@ -34,7 +34,7 @@ std::vector<std::string> own_command(std::span<char*> arguments, const char* las
 
 [[noreturn]] void become_mpirun(int ranks, std::span<char*> arguments) {
   keep_mpi_local();
-  std::vector<std::string> command = own_command(arguments, "--ranks=1");
+  std::vector<std::string> command = own_command(arguments, "--launched");
   command.insert(command.begin(),
                  {"mpirun", "--bind-to", "none", "--oversubscribe", "--allow-run-as-root", "--host",
                   "localhost", "-np", std::to_string(ranks)});
@@ -43,6 +43,12 @@ std::vector<std::string> own_command(std::span<char*> arguments, const char* las
   } catch (const Error& error) {
     refuse(ErrorKind::file, "{}. It starts several ranks; install Open MPI", error.what());
   }
+}
+
+[[noreturn]] void become_launcher(const std::string& launcher, std::span<char*> arguments) {
+  std::vector<std::string> command = own_command(arguments, "--launched");
+  command.insert(command.begin(), {"sh", "-c", "exec " + launcher + " \"$@\"", "--launcher"});
+  become(command);
 }
 
 void run(const Options& options, const World& world) {
@@ -84,8 +90,12 @@ int main(int argc, char** argv) {
   format_log(options.log_format);
   if (options.restarts && !options.is_supervised)
     return supervise(own_command({argv + 1, argv + argc}, "--supervised"), options.state_directory);
-  if (options.ranks > 1) become_mpirun(options.ranks, {argv + 1, argv + argc});
-  std::signal(SIGUSR1, SIG_IGN);  // launchers pass it to every rank, and rank 0 acts on it
+  if (!options.is_launched) {
+    if (!options.launcher.empty()) become_launcher(options.launcher, {argv + 1, argv + argc});
+    if (options.ranks > 1) become_mpirun(options.ranks, {argv + 1, argv + argc});
+  }
+  // Launchers pass these to every rank, and rank 0 acts on them.
+  for (const int signal : {SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
   alarm(start_seconds);
   if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr) keep_mpi_local();
   if (options.daemon.wishes.device != DeviceKind::cpu)

@@ -40,8 +40,12 @@ Options parse_options(int argc, char** argv) {
   app.add_option("--listen", access.listen, "HOST:PORT or unix:/PATH; port 0 takes a free one")
       ->capture_default_str();
   app.add_option("--ranks", options.ranks, "Start this many ranks on this host, through mpirun")
-      ->check(CLI::Range(1, 1024))
-      ->take_last();
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--launcher", options.launcher,
+                 "Start the ranks through this shell command, such as 'srun --mpi=pmix'")
+      ->type_name("COMMAND")
+      ->excludes("--ranks");
+  app.add_flag("--launched", options.is_launched)->group("");
   app.add_flag("--exit-with-stdin", options.exit_with_stdin,
                "Stop when the pipe on standard input closes");
   app.add_flag("--restart", options.restarts, "Start the service again whenever it dies")
@@ -56,6 +60,9 @@ Options parse_options(int argc, char** argv) {
     for (char& c : variable) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
     return app.add_option("--" + flag, value, help)->envname(variable);
   };
+  setting("advertise", access.advertised, "What connection.json tells clients [where it listens]")
+      ->type_name("HOST:PORT")
+      ->check(unless_host_and_port);
   setting("token-file", access.token_file, "Holds the token [a new one at each start]");
   CLI::Option* const certificate =
       setting("tls-cert", access.certificate, "In PEM [a new one, beyond loopback]");

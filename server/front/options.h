@@ -15,8 +15,9 @@ struct Options {
   LogFormat log_format = LogFormat::text;
   Int min_shard_elements = 0;
   int ranks = 1;
+  std::string launcher;  // shell text, or empty
   double checkpoint_seconds = 30;
-  bool exit_with_stdin = false, restarts = false, is_supervised = false;
+  bool exit_with_stdin = false, restarts = false, is_supervised = false, is_launched = false;
 };
 
 // Exits after --help, or a bad option.

@@ -16,8 +16,8 @@ namespace gridloomd {
 namespace {
 
 constexpr int most_failed_starts = 6;
-// The file holds this, rank 0's process id, or nothing while the service starts.
-constexpr std::string_view shut_down = "down";
+// The file holds one of these, or nothing while the service starts.
+constexpr std::string_view ready = "ready", shut_down = "down";
 
 }  // namespace
 
@@ -33,7 +33,7 @@ int supervise(const std::vector<std::string>& command,
 
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGUSR1}) sigaddset(&signals, signal);
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGUSR1, SIGUSR2}) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
 
   bool is_stopping = false;
@@ -43,13 +43,13 @@ int supervise(const std::vector<std::string>& command,
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
       const int signal = sigwaitinfo(&signals, nullptr);
-      // mpirun would leave no time for checkpoints.
-      const pid_t first_rank = std::atoi(read_file(path).c_str());
-      if (signal == SIGINT || signal == SIGTERM) {
+      const bool is_ready = !read_file(path).empty();
+      if (signal == SIGINT || signal == SIGTERM || signal == SIGUSR2) {
         is_stopping = true;
-        kill(first_rank > 0 ? first_rank : child, SIGTERM);
+        // After a SIGTERM, a launcher would leave no time for checkpoints.
+        kill(child, is_ready ? SIGUSR2 : SIGTERM);
       }
-      if (signal == SIGUSR1 && first_rank > 0) kill(first_rank, SIGUSR1);
+      if (signal == SIGUSR1 && is_ready) kill(child, SIGUSR1);
     }
 
     const std::string standing = read_file(path);
@@ -63,7 +63,7 @@ int supervise(const std::vector<std::string>& command,
 
 void report_ready(const Options& options) {
   if (options.is_supervised)
-    write_file(gridloom::supervisor_file_in(options.state_directory), std::to_string(getpid()));
+    write_file(gridloom::supervisor_file_in(options.state_directory), ready);
 }
 
 void report_shutdown(const Options& options) {

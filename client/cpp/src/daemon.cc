@@ -71,7 +71,8 @@ std::string log_tail(const fs::path& log, std::streamoff from) {
 
 std::vector<std::string> command_line(const DaemonOptions& options) {
   std::vector<std::string> command = {options.program};
-  command.insert(command.end(), {"--ranks", std::to_string(options.ranks)});
+  command.push_back(options.launcher.empty() ? fmt::format("--ranks={}", options.ranks)
+                                             : "--launcher=" + options.launcher);
   command.insert(command.end(), {"--device", options.device});
   command.insert(command.end(), {"--state-dir", fs::absolute(options.state_dir)});
   if (!options.listen.empty()) command.insert(command.end(), {"--listen", options.listen});

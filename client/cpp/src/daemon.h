@@ -13,6 +13,7 @@ namespace gridloom::detail {
 struct DaemonOptions {
   std::filesystem::path program = "gridloomd";  // a bare name is looked up on PATH
   int ranks = 1;
+  std::string launcher;  // instead of that, unless it is empty
   std::string device = "auto";
   std::string listen;  // the daemon's default if empty
   std::filesystem::path state_dir;
