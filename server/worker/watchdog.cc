@@ -6,6 +6,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
+#include <set>
 
 #include "server/core/error.h"
 #include "server/core/log.h"
@@ -70,10 +71,23 @@ void Watchdog::listen() {
   for (auto& [rank, ticks] : silent_ticks_) {
     channel_.send(rank, heartbeat);
     if (++ticks * tick > patience_) {
-      die(fmt::format("{} has not answered for {} s: it is stopped, dead or cut off", name_of(rank),
-                      patience_.count()));
+      die(is_cut_off() ? fmt::format("{} has heard no other host for {} s: it is cut off",
+                                     name_of(rank_), patience_.count())
+                       : fmt::format("{} has not answered for {} s: it is stopped, dead or cut off",
+                                     name_of(rank), patience_.count()));
     }
   }
+}
+
+// When two other hosts or more fall silent together, and none is heard, the fault is here.
+bool Watchdog::is_cut_off() const {
+  std::set<std::string> silent;
+  for (const auto& [rank, ticks] : silent_ticks_) {
+    if (ranks_[rank].host == ranks_[rank_].host) continue;
+    if (2 * ticks * tick < patience_) return false;
+    silent.insert(ranks_[rank].host);
+  }
+  return silent.size() > 1;
 }
 
 void Watchdog::look_at_workers() {

@@ -39,6 +39,7 @@ class Watchdog {
   };
 
   void listen();
+  bool is_cut_off() const;
   void look_at_workers();
   std::string name_of(int rank) const;
 
