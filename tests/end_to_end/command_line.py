@@ -14,8 +14,9 @@ import pytest
 class Cli:
     """Runs `gridloom` in a folder that also holds its state and temporary files."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, wrapper=()):
         self.folder = folder
+        self.wrapper = wrapper
         self.temporary = folder / "tmp"
         self.temporary.mkdir()
         self.env = os.environ | {
@@ -27,7 +28,7 @@ class Cli:
 
     def start(self, *words, **env):
         return subprocess.Popen(
-            ["gridloom", *map(str, words)],
+            [*self.wrapper, "gridloom", *map(str, words)],
             cwd=self.folder,
             env=self.env | env,
             stdout=subprocess.PIPE,
