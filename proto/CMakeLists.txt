@@ -17,6 +17,10 @@ add_custom_command(
 add_library(gridloom_proto STATIC ${stem}.pb.cc ${stem}.grpc.pb.cc ${stored}.pb.cc)
 target_include_directories(gridloom_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gridloom_proto PUBLIC protobuf::libprotobuf PkgConfig::grpc)
+# Newer headers of gRPC call Abseil's inline code, which links only as Abseil itself was built.
+if(grpc_VERSION VERSION_GREATER_EQUAL 1.60)
+  target_compile_definitions(gridloom_proto PUBLIC NDEBUG)
+endif()
 target_compile_options(gridloom_proto PRIVATE -w)
 set_target_properties(gridloom_proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 add_library(gridloom_job_file STATIC job_file.cc parameters.cc scalar_field.cc scalars.cc yaml_document.cc)
@@ -10,5 +11,5 @@ add_executable(gridloom_cli
   link.cc main.cc tables.cc)
 set_target_properties(gridloom_cli PROPERTIES OUTPUT_NAME gridloom)
 target_compile_definitions(gridloom_cli PRIVATE GRIDLOOM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gridloom_cli PRIVATE gridloom_job_file CLI11::CLI11)
+target_link_libraries(gridloom_cli PRIVATE gridloom_job_file CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS gridloom_cli)

@@ -25,13 +25,13 @@ constexpr std::size_t max_values = 200'000;
 constexpr std::size_t max_bytes = 3 << 20;
 
 std::vector<std::string> keys_of(const pb::Descriptor& type, const pb::OneofDescriptor* among) {
-  static const std::set<std::string> not_for_files = {"begin_loop", "end_loop", "list", "upload",
-                                                      "data",       "sync",     "costs"};
+  static const std::set<std::string_view> not_for_files = {
+      "begin_loop", "end_loop", "list", "upload", "data", "sync", "costs"};
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {
     const Field& field = *type.field(i);
     if (&type == v1::Step::descriptor() && not_for_files.contains(field.name())) continue;
-    if (!among || field.containing_oneof() == among) keys.push_back(field.name());
+    if (!among || field.containing_oneof() == among) keys.emplace_back(field.name());
   }
   return keys;
 }
@@ -53,7 +53,7 @@ std::optional<std::string> subscript_text(const YAML::Node& node) {
 
 template <class T>
 T* as(pb::Message& message) {
-  return pb::DynamicCastToGenerated<T>(&message);
+  return dynamic_cast<T*>(&message);
 }
 
 class JobReader {
@@ -86,7 +86,7 @@ class JobReader {
       if (depth == 0 && entry.first.Scalar() == "parameters" && seen.insert("parameters").second)
         continue;
       const Field& field = field_for(entry.first, message);
-      if (!seen.insert(field.name()).second) {
+      if (!seen.emplace(field.name()).second) {
         fail(entry.first, fmt::format("the key '{}' is given twice: keep one", field.name()));
       }
       read_field(entry.first, entry.second, message, field, depth);

@@ -1,8 +1,8 @@
 #include "json.h"
 
 #include <fmt/ranges.h>
-#include <google/protobuf/util/json_util.h>
-#include <google/protobuf/wrappers.pb.h>
+
+#include <nlohmann/json.hpp>
 
 namespace gridloom::cli {
 namespace {
@@ -44,13 +44,9 @@ std::string json_field(const pb::Message& message, const Field& field) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-std::string json_string(const std::string& text) {
-  // A message may quote bytes that are not UTF-8. The encoder drops them, and need not say so.
-  const pb::LogSilencer quiet;
-  pb::StringValue value;
-  value.set_value(text);
-  std::string json;
-  return pb::util::MessageToJsonString(value, &json).ok() ? json : "null";
+std::string json_string(std::string_view text) {
+  // A message may quote bytes that are not UTF-8.
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::ignore);
 }
 
 std::string json_object(const pb::Message& message) {

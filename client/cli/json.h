@@ -3,10 +3,11 @@
 #include <google/protobuf/message.h>
 
 #include <string>
+#include <string_view>
 
 namespace gridloom::cli {
 
-std::string json_string(const std::string& text);
+std::string json_string(std::string_view text);
 
 // Unlike protobuf's own JSON, this writes 64-bit integers as numbers.
 std::string json_object(const google::protobuf::Message& message);

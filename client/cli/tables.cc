@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <ctime>
 
 namespace gridloom::cli {
 namespace {
@@ -116,7 +117,9 @@ std::string costs_text(const v1::Costs& costs) {
 
 std::string jobs_text(const v1::JobList& list) {
   const auto time_text = [](double seconds) {
-    return seconds > 0 ? fmt::format("{:%F %T}", fmt::localtime(std::time_t(seconds))) : "";
+    const auto time = std::time_t(seconds);
+    std::tm local{};
+    return seconds > 0 && localtime_r(&time, &local) ? fmt::format("{:%F %T}", local) : "";
   };
   std::vector<Row> rows = {{"ID", "STATE", "STEP", "SUBMITTED", "CHECKPOINT", "NAME"}};
   for (const v1::JobInfo& job : list.jobs()) {
