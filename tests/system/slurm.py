@@ -55,8 +55,8 @@ class Slurm:
     def __call__(self, *command, **env):
         return self.login(*command, env=self.env | env).strip()
 
-    def sbatch(self, script, *arguments, **env):
-        options = ["--parsable", "--nodes=2", "--gpus-per-node=2"]
+    def sbatch(self, script, *arguments, nodes=2, **env):
+        options = ["--parsable", f"--nodes={nodes}", "--gpus-per-node=2"]
         return self("sbatch", *options, CHECKOUT / "deploy/slurm" / script, *arguments, **env)
 
     def field(self, job, name):

@@ -13,7 +13,7 @@ from workshop import run
 
 NAMES = ["alder", "birch", "cedar", "dogwood"]
 PATIENCE = 10
-CLIENT_PATIENCE = 30  # for rank 0, as docs/deployment.md says
+CLIENT_PATIENCE = 30  # with a service that has fallen silent
 SLACK = 10
 
 PYTHON_CLIENT = """

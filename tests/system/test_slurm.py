@@ -38,6 +38,12 @@ def crash(slurm, rank):
     (slurm.folder / "brake").unlink()
 
 
+def outcome_of(slurm, batch):
+    (line,) = [line for line in slurm.output(batch).splitlines() if line.startswith('{"id"')]
+    values = {read["array"]: read["value"] for read in json.loads(line)["reads"]}
+    return values, np.load(slurm.folder / "in.npy").tobytes()
+
+
 def logs(slurm):
     files = [*slurm.folder.glob("slurm-*.out"), *slurm.folder.rglob("gridloomd.log")]
     return "".join(file.read_text(errors="replace") for file in files)
@@ -77,9 +83,24 @@ def test_a_single_job_ends_with_the_same_bits_after_a_requeue_and_a_crash(slurm)
     assert "has checkpoint" in logs(slurm)
     crash(slurm, 0)
     assert slurm.ending(batch) == ("COMPLETED", "0:0")
-    (line,) = [line for line in slurm.output(batch).splitlines() if line.startswith('{"id"')]
-    values = {read["array"]: read["value"] for read in json.loads(line)["reads"]}
-    assert (values, np.load(slurm.folder / "in.npy").tobytes()) == expected
+    assert outcome_of(slurm, batch) == expected
+
+
+def test_a_single_job_that_was_cancelled_goes_on_from_its_state_on_fewer_nodes(slurm):
+    cli = slurm.cli
+    expected = reference(cli, STEPS)
+    job, state = cli.job(braked_job(2, "brake")), {"GRIDLOOM_STATE_DIR": "its state"}
+    batch = slurm.sbatch("job.sbatch", job, **state)
+    cli.env["GRIDLOOM_CONNECTION"] = "its state/connection.json"
+    eventually(lambda: progress_of(cli, "job"))
+    slurm("scancel", batch)
+    assert slurm.ending(batch)[0] == "CANCELLED"
+    assert "has checkpoint" in logs(slurm)
+    (slurm.folder / "brake").unlink()
+    batch = slurm.sbatch("job.sbatch", job, "--json", nodes=1, **state)
+    assert slurm.ending(batch) == ("COMPLETED", "0:0")
+    assert "with 1 rank" in slurm.output(batch)
+    assert outcome_of(slurm, batch) == expected
 
 
 def test_a_single_job_that_fails_gives_slurm_its_exit_code(slurm):

@@ -25,8 +25,9 @@ spec:
               env:
                 - {name: GRIDLOOM_CONNECTION, value: /data/state/connection.json}
                 {{- range $name, $value := .Values.env }}
-                # Kubernetes would expand $(NAME).
-                - {name: {{ quote $name }}, value: {{ toString $value | replace "$" "$$" | quote }}}
+                {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
+                {{- /* Kubernetes would expand $(NAME). */}}
+                - {name: {{ quote $name }}, value: {{ $text | replace "$" "$$" | quote }}}
                 {{- end }}
               resources:
                 requests: {cpu: 100m, memory: 256Mi}
