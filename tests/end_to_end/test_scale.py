@@ -94,18 +94,30 @@ def test_many_workers_share_the_merging_of_their_bins(many):
         assert_same(bins, np.bincount(values) * np.arange(20_000))
 
 
+def sent_by_each():
+    gl.sync()
+    ranks = gl.status()["ranks"]
+    return np.array([device["bytes_sent"] for rank in ranks for device in rank["devices"]])
+
+
 @pytest.mark.parametrize("kind", ["random", "sorted", "reversed", "few", "sawtooth"])
-def test_a_sort_stays_stable_and_within_its_memory_on_any_keys(many, kind):
-    places = np.arange(200_003)
+def test_a_sort_stays_stable_and_balanced_on_any_keys(many, kind):
+    places = np.arange(2_000_003)
     keys = {
         "random": random(places.size, "float64"),
         "sorted": places,
         "reversed": -places,
         "few": random(places.size, "int64") % 3,
-        "sawtooth": places % 6251,
+        "sawtooth": places % 62501,
     }[kind].astype(np.float64)
     with gl.connect(many.state_dir):
-        assert_same(gl.argsort(gl.asarray(keys)), np.argsort(keys, kind="stable"))
+        x = gl.asarray(keys)
+        before = sent_by_each()
+        order = gl.argsort(x)
+        sent = sent_by_each() - before
+        assert_same(order, np.argsort(keys, kind="stable"))
+    # A worker sends its keys and their positions, and then passes on what it has got too much.
+    assert sent.max() < 1.3 * 16 * keys.size / sent.size
 
 
 def busiest(cli, name, workers, *parameters):
