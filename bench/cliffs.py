@@ -42,7 +42,7 @@ OPERATIONS = {
     "add a row": "a + a[0]",
     "add a column": "a + a[:, :1]",
     "compare": "a == 1",
-    "exp": "gl.exp(a)",
+    "exp": "gl.exp(a / 2)",
     "slices": "a[2:, 1:-1] + a[:-2, 1:-1] + a[1:-1, 2:] + a[1:-1, :-2]",
     "stencil": "stencil(a)",
     "sum": "gl.sum(a)",

@@ -121,6 +121,7 @@ struct Reducing {
         take(Number<256>{}, 256, sizeof(Input));
       }
       while (step == sizeof(Input) && end - i >= 32) take(Number<32>{}, 32, sizeof(Input));
+      while (end - i >= 64) take(Number<64>{}, 64, step);
       while (i < end) take(Number<8>{}, lesser<Int>(end - i, 8), step);
     }
     return total;

@@ -9,7 +9,7 @@
 
 // clang-format off
 #define GRIDLOOM_EACH_TRANSCENDENTAL(X)                                                           \
-  X(cbrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin)   \
+  X(cbrt) X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin)   \
   X(acos) X(atan) X(sinh) X(cosh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc)
 #define GRIDLOOM_EACH_TRANSCENDENTAL_OF_TWO(X) X(pow) X(atan2) X(hypot)
 #define GRIDLOOM_EACH_COMPLEX_FUNCTION(X)                                                         \
@@ -88,6 +88,18 @@ GRIDLOOM_EACH_COMPLEX_FUNCTION(GRIDLOOM_TAKE_COMPLEX)
 
 #ifdef GRIDLOOM_WIDE
 GRIDLOOM_WIDE(float, tanh, "tanhf", (float), "v, 4, 4, 8, 16")
+GRIDLOOM_WIDE(float, wide_exp, "expf", (float), "v, 4, 4, 8, 16")
+GRIDLOOM_WIDE(double, wide_exp, "exp", (double), "v, 8, 2, 4, 8")
+// glibc's takes the lanes that underflow or overflow one by one, and a bell curve has many.
+template <Floating T>
+GRIDLOOM_INLINE T exp(T x) {
+  const bool is_zero =
+      x<T(sizeof(T) == 4 ? -104 : -746), is_infinite = x> T(sizeof(T) == 4 ? 89 : 710);
+  using Bits = typename Format<T>::Bits;
+  const Bits kept = Bits(is_zero | is_infinite) - 1;
+  return from_bits<T>((from_bits<Bits>(wide_exp(from_bits<T>(from_bits<Bits>(x) & kept))) & kept) |
+                      (Format<T>::infinity_bits & -Bits(is_infinite)));
+}
 // glibc's gathers from a table, and takes half as long again.
 GRIDLOOM_INLINE double tanh(double x) {
   const double excess = expm1(2 * lesser(::fabs(x), 20.));
@@ -95,6 +107,7 @@ GRIDLOOM_INLINE double tanh(double x) {
 }
 #else
 GRIDLOOM_TAKE(tanh)
+GRIDLOOM_TAKE(exp)
 #endif
 
 template <Floating T>

@@ -12,8 +12,11 @@ namespace {
 
 constexpr Int least_shared_elements = 1 << 16, samples_per_thread = 64;
 
+constexpr std::size_t most_inserted = 16;  // for fewer, the library's start takes the longest
+
 template <class Item>
 void sort_run(std::span<Item> items) {
+  if (items.size() <= most_inserted) return std::sort(items.begin(), items.end());
   thread_local const hwy::Sorter sorter;
   sorter(items.data(), items.size(), hwy::SortAscending());
 }

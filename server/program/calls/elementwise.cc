@@ -14,11 +14,7 @@ Array reserve_result(Maker& maker, const ElementType& type) {
 }
 
 Array reshaped(Maker& maker, Array array, const Dims& shape) {
-  // A launch transposes by tiles, and so several times as fast as a transfer.
-  const PerAxis<ViewAxis>& axes = array.view.axes;
-  if (axes.size() > 1 && axes[axes.size() - 1].source != array.view.origin.size() - 1 &&
-      axes[axes.size() - 1].extent >= 64 && product(shape) >= Int{1} << 20)
-    array = maker.within({.function = "copy", .arguments = {array}});
+  array = untransposed(maker, array);
   Array result = maker.make(maker.workshop.reserve(array.type, shape));
   Layout work =
       result.layout.replicated ? Layout::whole(array.view.boxed().shape()) : maker.work_on(array);
@@ -79,6 +75,15 @@ Array make_combination(Maker& maker) {
   for (std::size_t i = 1; maker.has(i); ++i)
     maker.launch(name, {i == 1 ? first : result, maker.call.arguments[i], result});
   return result;
+}
+
+// A launch transposes by tiles, and so several times as fast as a routine would.
+Array untransposed(Maker& maker, const Array& array) {
+  const PerAxis<ViewAxis>& axes = array.view.axes;
+  const bool pays = axes.size() > 1 &&
+                    axes[axes.size() - 1].source != array.view.origin.size() - 1 &&
+                    axes[axes.size() - 1].extent >= 64 && product(array.shape()) >= Int{1} << 20;
+  return pays ? maker.within({.function = "copy", .arguments = {array}}) : array;
 }
 
 Array flattened(Maker& maker, const Array& array) {

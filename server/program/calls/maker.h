@@ -70,6 +70,7 @@ Array make_transform(Maker& maker);
 Array make_combination(Maker& maker);
 Array make_random(Maker& maker);
 Array make_reshaped(Maker& maker);
+Array untransposed(Maker& maker, const Array& array);
 Array flattened(Maker& maker, const Array& array);
 // indexing.cc
 Array make_taken(Maker& maker);

@@ -199,7 +199,7 @@ Array make_position(Maker& maker) {
 Array make_scan(Maker& maker) {
   const std::optional<int> given = maker.axis_of(maker.array(0));
   const int axis = given.value_or(0);
-  Array array = given ? maker.array(0) : flattened(maker, maker.array(0));
+  Array array = given ? untransposed(maker, maker.array(0)) : flattened(maker, maker.array(0));
   // A GPU scans a long row by tiles, if it is contiguous.
   const ViewAxis& along = array.view.axes[axis];
   if (maker.workshop.target().device == DeviceKind::cuda && axis == array.shape().size() - 1 &&

@@ -67,7 +67,7 @@ Array make_sorted(Maker& maker) {
            to_string(maker.array(0).shape()), to_string(maker.array(1).shape()));
   }
   const auto input = [&](int i) {
-    return given ? maker.array(i) : flattened(maker, maker.array(i));
+    return given ? untransposed(maker, maker.array(i)) : flattened(maker, maker.array(i));
   };
   const Array keys = input(0);
   const std::optional<Array> values = maker.has(1) ? std::optional(input(1)) : std::nullopt;

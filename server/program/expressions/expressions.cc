@@ -294,10 +294,10 @@ void Expressions::prepare(Steps& steps) {
     } else if (const auto rule = launch != nullptr ? rule_for_lines(*launch) : std::nullopt) {
       const Array &array = *launch->operands[0].array, &result = *launch->operands[1].array;
       const int axis = launch->routine.axis();
-      // The routine takes short lines well on a CPU alone, and a kernel reads long ones well if
-      // they are rows.
+      // The routine takes short lines well only where a CPU adds them up, and a kernel reads long
+      // ones well if they are rows.
       const bool is_short = array.shape()[axis] < least_long_line;
-      if (is_short ? workshop_.target().device == DeviceKind::cuda
+      if (is_short ? workshop_.target().device == DeviceKind::cuda || rule->starts_with("Seeking")
                    : axis == array.shape().size() - 1 && deferred_.contains(array.buffer())) {
         *launch = folding_lines(term_for(array, array.shape()), array.shape(), axis, *rule,
                                 first_along(result, axis), workshop_);
