@@ -14,6 +14,9 @@ template <class To, class From>
 GRIDLOOM_INLINE To cast(From x) {
   if constexpr (same<To, bool>) {
     return x != From{};
+  } else if constexpr (same<From, bool> && Floating<To>) {  // which g++ would not vectorise
+    using Bits = typename Format<To>::Bits;
+    return from_bits<To>(-Bits(x) & from_bits<Bits>(To(1)));
   } else {
     return To(x);
   }

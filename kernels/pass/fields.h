@@ -131,6 +131,8 @@ template <class P, int Word0, abi::Stride Known, abi::Start Start, bool Stores>
 struct Element : Passive {
   using T = typename ElementOf<P>::type;
   using Held = T;
+  // g++ does not vectorise the loads and stores of bools.
+  using Stored = typename Choose<same<T, bool>, unsigned char, T>::type;
   static constexpr bool is_element = true;
 
   // CPU: the point's address, if the field is read or written (as `which` asks) along a row.
@@ -164,12 +166,12 @@ struct Element : Passive {
   static GRIDLOOM_INLINE void load(T& held, const auto& visit) {
     if constexpr (Start == abi::Start::zero) held = zero<T>();
     if constexpr (Start == abi::Start::load) {
-      held = *visit.template address<T, Known>(Word0, abi::read_word);
+      held = T(*visit.template address<Stored, Known>(Word0, abi::read_word));
     }
   }
   static GRIDLOOM_INLINE void store(T& held, const auto& visit) {
     if constexpr (Stores)
-      store_element(visit.template address<T, Known>(Word0, abi::write_word), held);
+      store_element(visit.template address<Stored, Known>(Word0, abi::write_word), Stored(held));
   }
   template <class U>
   static GRIDLOOM_INLINE U& bind(U*, T& held, Total&, const auto&, int, int) {
