@@ -9,7 +9,7 @@ target_link_libraries(bench_cpu_peer PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX)
 add_executable(bench_client_costs client_costs.cc)
 target_link_libraries(bench_client_costs PRIVATE gridloom::client fmt::fmt)
 
-add_executable(bench_nas_mg nas_mg.cc)
+add_executable(bench_nas_mg apps/nas_mg.cc)
 target_link_libraries(bench_nas_mg PRIVATE multigrid fmt::fmt)
 
 # Beside the programs, so that apps/with_openmp.py finds it on PATH.

@@ -78,7 +78,7 @@ struct Signature {
 enum class Edge : unsigned char { constant, edge, reflect, symmetric, wrap, open };
 
 // An array's stride along the innermost loop, where the compiler can use it.
-enum class Stride : unsigned char { unit, zero, other };
+enum class Stride : unsigned char { unit, zero, other, reversed, two };
 
 // A probe leaves "gridloom-mark N" in its assembly for each thing that a kernel may do. N is
 // marks_per_parameter * parameter, plus one of the following or offset_mark().
@@ -256,7 +256,7 @@ struct Header {
   int thread_bits[max_axes];
   unsigned tiles[max_axes];
   unsigned tile_count;
-  bool packed;  // GPU: every array may be reached 16 bytes at a time
+  bool packed;  // GPU: every array, also of a Near, may be reached 16 bytes at a time
   Tiling tiling[stream_axes];
   bool echoes;        // another worker does the same points, and it alone scatters
   bool silent;        // it does not print

@@ -185,14 +185,19 @@ void multiply(Row<const T> a, Row<const T> b, Out<T> y) {
   y = sum;
 }
 
-// A row's entries, up to the first negative column, are dealt out to the points along axis 1.
-template <class T, class I, int Lanes>
-void multiply_sparse(Index<2> i, Row<const T> values, Row<const I> columns, Whole<T, 1> x,
-                     Out<T> y) {
-  T sum{};
-  for (long k = i[1]; k < columns.size() && columns.unchecked(k) >= 0; k += Lanes)
-    sum += values.unchecked(k) * x(columns.unchecked(k));
-  y = sum;
+// A row's entries are dealt out to the points along axis 1.
+template <class T, class I, class L, int Lanes>
+void sparse_matvec(Index<2> i, Row<const T> values, Row<const I> columns, L length, Whole<T, 1> x,
+                   Out<T> y) {
+  if (Word(length) > Word(columns.size()))
+    fail_assertion("a row's length must be from 0 to the arrays' width", 0);
+  T sums[2] = {};  // so that two additions can be under way
+  const auto term = [&](long k)
+                        GRIDLOOM_INLINED { return values.unchecked(k) * x(columns.unchecked(k)); };
+  long k = i[1];
+  for (; k + Lanes < long(length); k += 2 * Lanes) sums[0] += term(k), sums[1] += term(k + Lanes);
+  if (k < long(length)) sums[0] += term(k);
+  y = sums[0] + sums[1];
 }
 
 template <class T>

@@ -63,15 +63,15 @@ def mg_charges(size: Size) -> NDArray[np.float64]:
 
 
 @functools.cache
-def cg_matrix(size: Size) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+def cg_matrix(size: Size) -> tuple[NDArray[Any], ...]:
     return nas_matrix.make_matrix(nas_matrix.CLASSES[size.nas_class])
 
 
 def cg_compressed(size: Size) -> tuple[NDArray[Any], ...]:
     """The matrix as CSR: values, columns, and where each row starts."""
-    values, columns = cg_matrix(size)
-    used = columns >= 0
-    return values[used], columns[used], np.append(0, used.sum(1).cumsum()).astype(np.int32)
+    values, columns, lengths = cg_matrix(size)
+    used = np.arange(values.shape[1]) < lengths[:, None]
+    return values[used], columns[used], np.append(0, lengths.cumsum()).astype(np.int32)
 
 
 def acoustic_profiles(size: Size) -> tuple[NDArray[np.float32], ...]:

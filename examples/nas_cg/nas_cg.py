@@ -13,10 +13,10 @@ import gridloom as gl
 CG_STEPS = 25
 
 
-def find_zeta(problem: Problem, values: gl.Array, columns: gl.Array) -> tuple[float, float]:
+def find_zeta(problem: Problem, *matrix: gl.Array) -> tuple[float, float]:
     """The eigenvalue's estimate, and the norm of the last solve's residual."""
 
-    times_matrix = functools.partial(gl.sparse_matvec, values, columns)
+    times_matrix = functools.partial(gl.sparse_matvec, *matrix)
 
     def cg_step(z: gl.Array, r: gl.Array, p: gl.Array, rr: gl.Array) -> tuple[gl.Array, ...]:
         q = times_matrix(p)
@@ -43,8 +43,8 @@ def main() -> None:
     problem = CLASSES[options.size]
 
     with gl.local(options.ranks):
-        values, columns = (gl.asarray(part, split=0) for part in make_matrix(problem))
-        zeta, residual = find_zeta(problem, values, columns)
+        matrix = (gl.asarray(part, split=0) for part in make_matrix(problem))
+        zeta, residual = find_zeta(problem, *matrix)
 
     error = abs(zeta / problem.published_zeta - 1)
     print(f"zeta {zeta}, off the published one by {error:.0e}; residual {residual:.1e}")

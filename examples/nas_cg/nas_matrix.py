@@ -51,10 +51,10 @@ def random_vectors(problem: Problem) -> tuple[NDArray[Any], NDArray[Any]]:
     return places, values
 
 
-def make_matrix(problem: Problem) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+def make_matrix(problem: Problem) -> tuple[NDArray[Any], ...]:
     """A weighted sum of the vectors' outer products, with a shifted diagonal.
 
-    Returns each row's values and their columns, padded with 0 and -1.
+    Returns each row's values and their columns, both padded, and its length.
     """
     n = problem.rows
     places, values = random_vectors(problem)
@@ -68,6 +68,6 @@ def make_matrix(problem: Problem) -> tuple[NDArray[np.float64], NDArray[np.int32
 
     lengths = np.bincount(rows)
     used = np.arange(lengths.max()) < lengths[:, None]
-    padded_values, padded_columns = np.zeros(used.shape), np.full(used.shape, -1, np.int32)
+    padded_values, padded_columns = np.zeros(used.shape), np.zeros(used.shape, np.int32)
     padded_values[used], padded_columns[used] = entries, columns
-    return padded_values, padded_columns
+    return padded_values, padded_columns, lengths

@@ -104,7 +104,7 @@ struct Extreme {
     return best;
   }
   static GRIDLOOM_INLINE T of_equals(T a, T b) {
-    using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
+    using Bits = SignedBits<T>;
     const Bits x = from_bits<Bits>(a), y = from_bits<Bits>(b);
     return from_bits<T>(Least ? x | y : x & y);
   }

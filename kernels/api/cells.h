@@ -104,13 +104,13 @@ struct SumCell {
   Word slices[kept];
 
   GRIDLOOM_INLINE void survey(T x, Word, Sharing sharing) {
-    if (is_routine(x, sharing)) return;
+    if (fits_alone(x, sharing)) return;
     const unsigned reach = lowest_bit(x) + F::fraction_bits;
     if (reach >= slice_bits * peek(&top) && x != 0 && F::specials_of(x) == 0)
       raise(reach / slice_bits + 1, sharing);
   }
   GRIDLOOM_INLINE void add(T x, Word, Sharing sharing) {
-    if (is_routine(x, sharing)) return add_alone(x);
+    if (fits_alone(x, sharing)) return add_alone(x);
     if (F::specials_of(x) != 0) return note(F::specials_of(x), sharing);
     // In units of the top slice. Two factors, because one power of two may lie outside the range.
     const int above = top, exponent = -F::lowest_exponent - slice_bits * (above - 1);
@@ -151,7 +151,7 @@ struct SumCell {
 
  private:
 #ifdef __CUDACC_RTC__
-  GRIDLOOM_INLINE bool is_routine(T, Sharing) const { return false; }
+  GRIDLOOM_INLINE bool fits_alone(T, Sharing) const { return false; }
   GRIDLOOM_INLINE void add_alone(T) {}
 #else
   // A CPU's thread with cells of its own cuts all slices at once, by factors that it looks up.
@@ -172,7 +172,7 @@ struct SumCell {
     return all;
   }();
 
-  GRIDLOOM_INLINE bool is_routine(T x, Sharing sharing) const {
+  GRIDLOOM_INLINE bool fits_alone(T x, Sharing sharing) const {
     return __builtin_expect(sharing == Sharing::alone && ::fabs(double(x)) < scales[top].limit,
                             true);
   }

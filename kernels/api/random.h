@@ -58,7 +58,7 @@ class Random {
   // Of a normal number. Its fraction f, within a factor of sqrt(2) of 1, has 2 atanh((f-1)/(f+1)).
   template <class T>
   static GRIDLOOM_INLINE T logarithm(T x) {
-    using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
+    using Bits = SignedBits<T>;
     constexpr int fraction_bits = sizeof(T) == 8 ? 52 : 23;
     const Bits exponent = (from_bits<Bits>(x) - from_bits<Bits>(T(0.70710678))) >> fraction_bits;
     const T f = from_bits<T>(from_bits<Bits>(x) - (exponent << fraction_bits)),

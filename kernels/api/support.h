@@ -132,6 +132,9 @@ GRIDLOOM_INLINE To from_bits(From bits) {
 }
 
 template <class T>
+using SignedBits = typename Choose<sizeof(T) == 8, Int, int>::type;
+
+template <class T>
 GRIDLOOM_INLINE T zero() {
   constexpr char zeros[sizeof(T)] = {};
   return from_bytes<T>(zeros);

@@ -1,8 +1,8 @@
 // One CPU thread's loop over a box of points.
 //
 // Rows run through a loop that the compiler vectorises, in which no Near can reach an edge. Points
-// near an edge take a second, scalar copy of the kernel. Accumulators' terms wait in a small
-// buffer, so that they too are added a vector at a time.
+// near an edge take a second copy of the kernel, which vectorises only at constant edges.
+// Accumulators' terms wait in a small buffer, so that they too are added a vector at a time.
 #pragma once
 
 #include "kernels/cpu/totals.h"

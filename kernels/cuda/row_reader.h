@@ -1,10 +1,9 @@
+// How a GPU's thread reads its own Row.
 #pragma once
 
 #include "kernels/api/support.h"
 
 namespace gridloom {
-
-GRIDLOOM_INLINE void expect_row(Word, Int) {}
 
 // Reads a row that is made of aligned packs of 16 bytes. Threads' rows lie far apart, so an access
 // costs the same whatever its width, and a row does not stay in the cache. So this keeps 128 bytes,

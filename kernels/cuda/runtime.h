@@ -62,6 +62,8 @@ GRIDLOOM_INLINE char* in_main_memory(Word address) {
   return pointer;
 }
 
+GRIDLOOM_INLINE void expect_row(Word, Int) {}
+
 // Tells the compiler that no store of this pass changes the value, so loads can move up.
 template <class T>
 GRIDLOOM_INLINE T read_only(const T* address) {

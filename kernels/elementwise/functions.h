@@ -1,5 +1,5 @@
 // What array expressions call, where NumPy's function is not C++'s own.
-// server/program/expressions/operations.cc lists them, and converts their operands to one type.
+// server/program/calls/operations.cc lists them, and converts their operands to one type.
 #pragma once
 
 #include "kernels/elementwise/rows.h"
@@ -18,7 +18,7 @@ template <class T>
 GRIDLOOM_INLINE T where(bool condition, T a, T b) {
 #ifndef __CUDACC_RTC__
   if constexpr (Floating<T>) {
-    using Bits = typename Choose<sizeof(T) == 8, Int, int>::type;
+    using Bits = SignedBits<T>;
     const Bits mask = -Bits(condition);
     return from_bits<T>((from_bits<Bits>(a) & mask) | (from_bits<Bits>(b) & ~mask));
   }
@@ -79,7 +79,7 @@ GRIDLOOM_INLINE T round(T x) {
 template <class T>
 GRIDLOOM_INLINE bool signbit(T x) {
   if constexpr (Floating<T>) {
-    return from_bits<typename Choose<sizeof(T) == 8, Int, int>::type>(x) < 0;
+    return from_bits<SignedBits<T>>(x) < 0;
   } else {
     return x < T{};
   }

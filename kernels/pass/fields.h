@@ -47,7 +47,8 @@ struct Visit {
   GRIDLOOM_INLINE Int stride(int word0, int which, int axis) const {
     const int first = word0 + abi::stride_word + (which == abi::write_word ? Axes : 0);
     if (axis != Inner || Known == abi::Stride::other) return words[first + axis];
-    return Known == abi::Stride::unit ? sizeof(T) : 0;
+    using enum abi::Stride;
+    return Int{sizeof(T)} * (Known == unit ? 1 : Known == reversed ? -1 : Known == two ? 2 : 0);
   }
 
   template <class T, abi::Stride Known>

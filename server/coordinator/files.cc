@@ -5,6 +5,7 @@
 
 #include "server/coordinator/session.h"
 #include "server/core/file.h"
+#include "server/core/text.h"
 #include "server/store/hdf5.h"
 
 namespace gridloomd {

@@ -151,4 +151,23 @@ Box Chunks::operator[](Int index) const {
   return chunk;
 }
 
+Dims checked_shape(std::span<const Int> extents, int element_size) {
+  if (extents.size() > abi::max_axes) {
+    refuse(ErrorKind::shape, "a shape has {} axes; the limit is {}", extents.size(), abi::max_axes);
+  }
+  Dims shape;
+  for (const Int extent : extents) shape.push_back(extent);
+  Int room = max_array_bytes / element_size;
+  for (const Int extent : shape) {
+    if (extent < 0)
+      refuse(ErrorKind::shape, "the shape {} has a negative extent", to_string(shape));
+    room /= std::max<Int>(extent, 1);
+  }
+  if (room == 0) {
+    refuse(ErrorKind::out_of_memory, "the shape {} is beyond the limit of 2^56 bytes",
+           to_string(shape));
+  }
+  return shape;
+}
+
 }  // namespace gridloomd

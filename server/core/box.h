@@ -1,6 +1,7 @@
 // Boxes of points, the vocabulary of shards, halos and transfers.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -93,5 +94,10 @@ class Chunks {
   Int rows_ = 1;
   Int size_ = 0;
 };
+
+inline constexpr Int max_array_bytes = Int{1} << 56;
+
+// Refuses too many axes, negative extents and absurd sizes.
+Dims checked_shape(std::span<const Int> extents, int element_size);
 
 }  // namespace gridloomd

@@ -36,18 +36,6 @@ class File {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);
 
-// Whether it is that short, and has no control characters.
-inline bool is_plain_text(std::string_view text, std::size_t most_bytes) {
-  return text.size() <= most_bytes && std::none_of(text.begin(), text.end(), [](unsigned char c) {
-           return c < ' ' || c == 127;
-         });
-}
-
-// Some editors start a text with one.
-inline void drop_byte_order_mark(std::string& text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-}
-
 // Makes the directory, for its owner alone, if it is missing. Refuses one that others can write to.
 void make_private_directory(const std::filesystem::path& path);
 

@@ -93,6 +93,11 @@ struct Frame {
   // Rows of this many bytes are padded.
   static constexpr Int least_aligned_row = 256;
 
+  // Whether each row of a padded frame starts 16 bytes.
+  static bool aligns(Int row_bytes, int element_size) {
+    return row_bytes % 16 == 0 || (row_bytes >= least_aligned_row && 16 % element_size == 0);
+  }
+
   static Frame dense(const Box& box, int element_size);
   // The element at `aligned_column` starts 16 bytes in each padded row, and a cache line in long
   // ones.

@@ -27,6 +27,9 @@ struct View {
   Dims shape() const;
   Box box() const { return Box::of(shape()); }
 
+  // Whether the axis runs along the buffer's last.
+  bool is_innermost(int axis) const { return axes[axis].source == origin.size() - 1; }
+
   // The same elements, with at least one axis, so that they form a box.
   View boxed() const;
   View broadcast(const Dims& shape) const;

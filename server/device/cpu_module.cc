@@ -5,7 +5,6 @@
 
 #include "server/device/cpu_fibers.h"
 #include "server/device/cpu_library.h"
-#include "server/plan/tiling.h"
 
 namespace gridloomd {
 namespace {
@@ -29,7 +28,7 @@ class CpuModule : public Module {
         has_lanes_(form.has_lanes()),
         goes_by_bands_(order_.size() >= 3 && !has_lanes_ && form.has_windows() &&
                        !form.has_groups()),
-        goes_by_tiles_(is_tiled(form) && !has_lanes_),
+        goes_by_tiles_(form.is_tiled() && !has_lanes_),
         team_(team),
         parts_(team.size(), Part{Arguments(form.words), {}}) {}
 

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "server/device/cuda_pass.h"
-#include "server/plan/tiling.h"
 
 namespace gridloomd {
 namespace {
@@ -51,7 +50,7 @@ class CudaModule : public CudaPass {
                round_up(count, Int{each} << bits) > count + count / 8)
           --bits;
         bits = std::max(bits, std::min(warp_bits, bits_for(count)));
-        if (is_tiled(form_) || (form_.has_windows() && form_.pack > 1))
+        if (form_.is_tiled() || (form_.has_windows() && form_.pack > 1))
           bits = std::min(bits, warp_bits - 1);
       }
       bits_left -= header.thread_bits[axis] = bits;

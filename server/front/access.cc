@@ -11,6 +11,7 @@
 #include "gridloom/v1/gridloom.pb.h"
 #include "server/core/error.h"
 #include "server/core/file.h"
+#include "server/core/text.h"
 
 namespace gridloomd {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "server/core/file.h"
 #include "server/core/log.h"
+#include "server/core/text.h"
 #include "server/jobs/rehearsal.h"
 
 namespace gridloomd {

@@ -100,6 +100,16 @@ struct Form {
   // each time.
   bool has_lanes() const { return partial_size > 0 || has(FieldKind::scatter); }
 
+  // Whether a sweep's two innermost loops go by tiles, because its arrays are contiguous along
+  // either.
+  bool is_tiled() const {
+    return !chain && march != inner() &&
+           std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
+             return field.stride == abi::Stride::other && field.kind != FieldKind::whole &&
+                    field.kind != FieldKind::row;
+           });
+  }
+
   // Whether a staged field must be gathered. A stepped pass leaves gaps, which are written back
   // too.
   bool fills_window(const FieldForm& field) const {

@@ -6,7 +6,6 @@
 #include "server/plan/cost_model.h"
 #include "server/plan/pass_planner.h"
 #include "server/plan/recompute.h"
-#include "server/plan/tiling.h"
 #include "server/plan/unroll.h"
 
 namespace gridloomd {

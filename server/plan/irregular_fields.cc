@@ -175,13 +175,12 @@ void describe_memory(FieldForm& form, const Binding& binding, const Array& array
                 : binding.view.origin[buffer_last] == 0 && array.layout.grid[buffer_last] == 1;
   const bool is_one_row = is_staged ? last == 0 : buffer_last == 0;
   const Int row_bytes = (is_staged ? extent : array.layout.shape[buffer_last]) * array.type.size;
-  const bool is_padded =
-      !is_staged && row_bytes >= Frame::least_aligned_row && 16 % array.type.size == 0;
   // Threads that share a row read it best an element at a time.
   const bool is_shared = form.kind == FieldKind::row && last > 0 &&
                          binding.view.axes[last - 1].source == ViewAxis::repeats;
-  form.aligned = device == DeviceKind::cuda && is_unit && starts && !form.is_scratch &&
-                 !is_shared && (is_one_row || is_padded || row_bytes % 16 == 0);
+  form.aligned =
+      device == DeviceKind::cuda && is_unit && starts && !form.is_scratch && !is_shared &&
+      (is_one_row || (is_staged ? row_bytes % 16 == 0 : Frame::aligns(row_bytes, array.type.size)));
 }
 
 }  // namespace gridloomd

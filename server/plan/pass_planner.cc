@@ -5,7 +5,6 @@
 
 #include "server/plan/irregular_fields.h"
 #include "server/plan/placement.h"
-#include "server/plan/tiling.h"
 
 namespace gridloomd {
 namespace {
@@ -266,8 +265,8 @@ class PassPlanner {
           pass_.bindings[field].access == Access::staged)
         continue;
       for (auto* axis = form_.order.begin(); *axis != form_.inner(); ++axis) {
-        if (view->axes[*axis].source != view->origin.size() - 1 ||
-            counts()[*axis] < least_tile_rows || counts()[form_.inner()] < least_tile_columns)
+        if (!view->is_innermost(*axis) || counts()[*axis] < least_tile_rows ||
+            counts()[form_.inner()] < least_tile_columns)
           continue;
         form_.march = *axis;
         std::rotate(axis, axis + 1, form_.order.end() - 1);
@@ -295,7 +294,7 @@ class PassPlanner {
 
   // Whether it reaches far in three axes, and can read 16 bytes at a time.
   bool is_deep(int widest) const {
-    bool is_deep = false;
+    bool reaches = false;
     for (int field = 0; field < fields(); ++field) {
       const FieldForm& form = form_.fields[field];
       if (!anchor_of(field) ||
@@ -307,9 +306,9 @@ class PassPlanner {
       const abi::Edge edge = form.edges[axes() - 1];
       if (parameter.type.size != widest || (edge != abi::Edge::constant && edge != abi::Edge::open))
         return false;
-      is_deep |= reaches_deep(parameter);
+      reaches |= reaches_deep(parameter);
     }
-    return is_deep && !form_.stepped && form_.inner() == axes() - 1;
+    return reaches && !form_.stepped && form_.inner() == axes() - 1;
   }
 
   void choose_unrolling() {
@@ -374,12 +373,16 @@ class PassPlanner {
       return form_.fields[field].stores ? abi::Stride::other : abi::Stride::zero;
     }
     const bool staged = binding.access == Access::staged;
-    bool unit = staged ? form_.inner() == axes() - 1 : inner.step == 1;
+    bool is_innermost = !staged || form_.inner() == axes() - 1;
     const Dims& shape = layout(field).shape;
     for (int axis = inner.source + 1; !staged && axis < shape.size(); ++axis) {
-      unit &= shape[axis] == 1;
+      is_innermost &= shape[axis] == 1;
     }
-    return unit ? abi::Stride::unit : abi::Stride::other;
+    const Int step = staged ? 1 : inner.step;
+    if (is_innermost && step == 1) return abi::Stride::unit;
+    // A CPU's loop vectorises with these too.
+    if (!is_innermost || target_.device != DeviceKind::cpu) return abi::Stride::other;
+    return step == -1 ? abi::Stride::reversed : step == 2 ? abi::Stride::two : abi::Stride::other;
   }
 
   void note_halo(int field) {
@@ -429,6 +432,11 @@ PlannedPass plan_tiny_pass(Launch launch, const Target& target) {
     if (field.kind == FieldKind::element) field.stride = abi::Stride::other;
   }
   return planned;
+}
+
+bool reaches_deep(const Parameter& parameter) {
+  return parameter.role == Role::near && parameter.axes == 3 && parameter.radius[0] > 2 &&
+         !parameter.type.is_record() && traits(parameter.type.scalar).kind == 'f';
 }
 
 }  // namespace gridloomd

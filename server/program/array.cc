@@ -15,25 +15,6 @@ bool Array::is_whole() const {
          view.boxed().shape() == layout.shape;
 }
 
-Dims checked_shape(std::span<const Int> extents, int element_size) {
-  if (extents.size() > abi::max_axes) {
-    refuse(ErrorKind::shape, "a shape has {} axes; the limit is {}", extents.size(), abi::max_axes);
-  }
-  Dims shape;
-  for (const Int extent : extents) shape.push_back(extent);
-  Int room = max_array_bytes / element_size;
-  for (const Int extent : shape) {
-    if (extent < 0)
-      refuse(ErrorKind::shape, "the shape {} has a negative extent", to_string(shape));
-    room /= std::max<Int>(extent, 1);
-  }
-  if (room == 0) {
-    refuse(ErrorKind::out_of_memory, "the shape {} is beyond the limit of 2^56 bytes",
-           to_string(shape));
-  }
-  return shape;
-}
-
 Progression resolve(const Slice& slice, Int extent) {
   const Int step = std::clamp(slice.step.value_or(1), -max_array_bytes, max_array_bytes);
   if (step == 0) refuse(ErrorKind::invalid, "a slice's step cannot be 0");
@@ -112,6 +93,21 @@ View transposed(const View& view, std::span<const Int> axes) {
     order.push_back(static_cast<int>(from));
   }
   return view.transposed(order);
+}
+
+Array moved_axis(const Array& array, int from, int to) {
+  PerAxis<int> order;
+  for (int axis = 0, next = 0; axis < array.view.axes.size(); ++axis) {
+    next += axis != to && next == from;
+    order.push_back(axis == to ? from : next++);
+  }
+  return array.viewed(array.view.transposed(order));
+}
+
+Array first_along(const Array& array, int axis) {
+  std::vector<Subscript> index(axis, Slice{});
+  index.emplace_back(Int{0});
+  return indexed(array, index);
 }
 
 }  // namespace gridloomd

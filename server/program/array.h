@@ -10,8 +10,6 @@
 
 namespace gridloomd {
 
-inline constexpr Int max_array_bytes = Int{1} << 56;
-
 struct Array {
   ElementType type;
   Layout layout;  // of the buffer
@@ -27,9 +25,6 @@ struct Array {
   bool is_whole() const;
   Array viewed(const View& other) const { return {type, layout, other, is_counter}; }
 };
-
-// Refuses too many axes, negative extents and absurd sizes.
-Dims checked_shape(std::span<const Int> extents, int element_size);
 
 struct Slice {
   std::optional<Int> start, stop, step;
@@ -48,5 +43,14 @@ Progression resolve(const Slice& slice, Int extent);
 // NumPy's basic indexing, and its transpose.
 View indexed(const View& view, std::span<const Subscript> index);
 View transposed(const View& view, std::span<const Int> axes);
+
+inline Array indexed(const Array& array, const std::vector<Subscript>& index) {
+  return array.viewed(indexed(array.view, index));
+}
+
+// With the axis moved to this place.
+Array moved_axis(const Array& array, int from, int to);
+// A view without that axis.
+Array first_along(const Array& array, int axis);
 
 }  // namespace gridloomd

@@ -5,6 +5,7 @@
 #include "kernels/embedded.h"
 #include "server/core/error.h"
 #include "server/core/file.h"
+#include "server/core/text.h"
 
 namespace gridloomd {
 namespace {

@@ -179,4 +179,24 @@ void lower_loop(Loop loop, Workshop& workshop, Steps& steps, const std::set<Buff
   }
 }
 
+void drop_unused_expressions(Loop& loop) {
+  std::set<BufferId> unused;
+  for (const Step& step : loop.body) {
+    if (const auto* create = std::get_if<Create>(&step)) unused.insert(create->array.buffer());
+  }
+  for (const Carried& carried : loop.carried) unused.erase(carried.next.buffer());
+  Steps kept;
+  for (auto step = loop.body.rbegin(); step != loop.body.rend(); ++step) {
+    const auto* launch = std::get_if<Launch>(&*step);
+    const auto* create = std::get_if<Create>(&*step);
+    if (create ? unused.contains(create->array.buffer())
+               : launch && launch->kernel->source.is_expression &&
+                     unused.contains(launch->operands[0].array->buffer()))
+      continue;
+    for_each_array(*step, [&](const Array& array) { unused.erase(array.buffer()); });
+    kept.push_back(std::move(*step));
+  }
+  loop.body.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+}
+
 }  // namespace gridloomd

@@ -23,4 +23,7 @@ Int stoppable_depth(const Steps& steps);
 void lower_loop(Loop loop, Workshop& workshop, Steps& steps,
                 const std::set<BufferId>& nameless = {});
 
+// Removes what a loop's body has computed only because it still had a name.
+void drop_unused_expressions(Loop& loop);
+
 }  // namespace gridloomd

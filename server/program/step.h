@@ -59,6 +59,7 @@ struct Launch {
   bool is_dry = false;            // only its scatters have any effect
   KernelPtr absorber;             // of the updates that it posts
   Routine routine;
+  std::string rule;  // of a reduction that an expression's own kernel may make instead
 
   // The points of an operand's view that the launch may touch.
   Box reach(int operand) const;

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "server/core/text.h"
 #include "server/store/database.h"
 
 namespace gridloomd {

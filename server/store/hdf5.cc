@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "server/core/error.h"
-#include "server/program/array.h"
 
 namespace gridloomd {
 namespace {

@@ -6,9 +6,9 @@
 #include <charconv>
 #include <cstring>
 
+#include "server/core/box.h"
 #include "server/core/error.h"
 #include "server/core/file.h"
-#include "server/program/array.h"
 
 namespace gridloomd {
 namespace {

@@ -1,4 +1,4 @@
-// Exchanges that no Need describes. All are collective.
+// Exchanges that no Need describes. All but the last two are collective.
 #pragma once
 
 #include "server/plan/merging.h"

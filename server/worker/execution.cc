@@ -225,7 +225,7 @@ void Execution::stop() {
   piece_ = 0;
   if (!loops_.empty()) {
     skip_rest_of_step(loops_[0]);
-    ++next_;
+    next_ = loops_[0].begin + head(loops_[0]).length + 1;
     loops_.clear();
   }
 

@@ -3,22 +3,9 @@
 
 #include "server/plan/need.h"
 #include "server/store/shard.h"
-#include "server/worker/timekeeper.h"
+#include "server/worker/site.h"
 
 namespace gridloomd {
-
-// What one worker works with.
-struct Site {
-  Device& device;
-  Pool& pool;
-  Timekeeper& transport;
-  int worker, workers;
-  abi::Signals* signals = nullptr;
-  Int passes = 0;
-  // While speeds are measured: the points of passes that are split, and the seconds that they took.
-  bool measures = false;
-  double points = 0, seconds = 0;
-};
 
 void copy(Site& site, const Strided& to, const Strided& from, const Box& points, int element_size);
 // Packs the parts of `from` at these positions of its first axis. `row` is the one at 0.

@@ -253,14 +253,11 @@ def test_few_long_strided_lines_are_scanned_and_sorted():
 @pytest.mark.parametrize("width", [0, 3, 70])
 def test_a_sparse_matrix_multiplies_a_vector(width):
     values, columns = random((9, width), "int16"), random((9, width), "int32", 1)
-    columns[np.arange(width) >= random((9, 1), "int32", 2) % (width + 1)] = -1
-    x = random(100, "int32").astype(float)
-    a, at = gl.asarray(values), gl.asarray(columns)
-    assert_same(
-        gl.sparse_matvec(a, at, gl.asarray(x)), (values * x[columns] * (columns >= 0)).sum(1)
-    )
+    lengths, x = random(9, "uint8", 2) % (width + 1), random(100, "int32").astype(float)
+    is_used = np.arange(width) < lengths[:, None]
+    a, at, counts, vector = map(gl.asarray, (values, np.where(is_used, columns, -1), lengths, x))
+    assert_same(gl.sparse_matvec(a, at, counts, vector), (values * x[columns] * is_used).sum(1))
     with pytest.raises(gl.ShapeError):
-        gl.sparse_matvec(a, at[1:], gl.asarray(x))
-    if width > 0:
-        with pytest.raises(gl.KernelError):
-            np.asarray(gl.sparse_matvec(a, at, gl.zeros(2)))
+        gl.sparse_matvec(a, at[1:], counts, vector)
+    with pytest.raises(gl.KernelError, match="sparse_matvec"):
+        np.asarray(gl.sparse_matvec(a, at, counts + 1, vector))

@@ -156,5 +156,8 @@ def test_the_rows_of_a_tall_expression_are_reduced_without_memory(length):
         fused = reduce(gl.maximum(a + b, c))
         assert passes() - before == 1
         assert_same(fused, reduce(kept))
-    np.testing.assert_allclose(kept @ b, np.maximum(x + row, column) @ row, atol=1e-4)
+    used, product = memory_used(), kept @ b
+    gl.sync()
+    assert memory_used() - used < kept.nbytes / 4
+    np.testing.assert_allclose(product, np.maximum(x + row, column) @ row, atol=1e-4)
     assert_same(gl.sum(gl.broadcast_to(c, a.shape) > 0, 1), length * (column[:, 0] > 0))

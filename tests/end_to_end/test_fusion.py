@@ -277,3 +277,11 @@ void drift(Near<Cell, 1, 1> u, Out<Cell> next) {
         p = np.pad(values, ((1, 1), (1, 1), (0, 0)))
         values = np.stack([p[1:-1, :-2, 1], p[2:, 1:-1, 2] + values[..., 0], p[:-2, 2:, 0]], -1)
     assert_same(np.asarray(u)["part"], values)
+
+
+def test_a_chosen_tile_changes_no_bit(service):
+    gl.tune("eager", depth=2, thread_rows=3, thread_columns=2, warps=6)
+    values = plate(service)
+    u = gl.asarray(values)
+    gl.repeat(4, lambda: heat(u, u, 0.2))
+    assert_same(u, heat_reference(values, 4))

@@ -34,7 +34,7 @@ def test_a_whole_program_prints_a_result(page, capsys):
     assert re.search(r"\d\.\d", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("page", ["arrays", "algorithms", "python", "coming-from"])
+@pytest.mark.parametrize("page", ["arrays", "algorithms", "python", "coming-from", "kernels"])
 def test_a_reference_pages_examples_give_what_their_comments_say(page):
     code = "\n".join(examples(f"docs/{page}.md", "python"))
     code = re.sub(r"^(\S.*)  # ([\[\d-].*)", r"assert (\1).tolist() == \2", code, flags=re.M)

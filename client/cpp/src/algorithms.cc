@@ -237,8 +237,9 @@ Array argsort(const Array& x, const ArgsortOptions& options) {
 
 Array matmul(const Array& a, const Array& b) { return result_of({"matmul", {a, b}}); }
 
-Array sparse_matvec(const Array& values, const Array& columns, const Array& x) {
-  return result_of({"sparse_matvec", {values, columns, x}});
+Array sparse_matvec(const Array& values, const Array& columns, const Array& lengths,
+                    const Array& x) {
+  return result_of({"sparse_matvec", {values, columns, lengths, x}});
 }
 
 }  // namespace gridloom

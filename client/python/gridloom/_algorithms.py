@@ -223,6 +223,6 @@ def matmul(a: Array, b: Array, /) -> Array:
     return call("matmul", checked(a), checked(b))
 
 
-def sparse_matvec(values: Array, columns: Array, x: Array, /) -> Array:
-    """Row i has `values[i, k]` in column `columns[i, k]`. Columns of -1 pad short rows."""
-    return call("sparse_matvec", checked(values), checked(columns), checked(x))
+def sparse_matvec(values: Array, columns: Array, lengths: Array, x: Array, /) -> Array:
+    """Row i has `values[i, k]` in column `columns[i, k]`, for k below `lengths[i]`."""
+    return call("sparse_matvec", *map(checked, (values, columns, lengths, x)))

@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "server/program/calls/maker.h"
-#include "server/program/expressions/operations.h"
+#include "server/program/calls/operations.h"
 
 namespace gridloomd {
 namespace {
@@ -47,7 +47,7 @@ constexpr Function functions[] = {
     {"sort", 1, 2, "op axes descending", make_sorted},
     {"argsort", 1, 1, "op axes descending", make_sorted},
     {"matmul", 2, 2, "", make_product},
-    {"sparse_matvec", 3, 3, "", make_sparse_product},
+    {"sparse_matvec", 4, 4, "", make_sparse_product},
 };
 
 Function function_for(const Call& call) {

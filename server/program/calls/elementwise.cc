@@ -80,8 +80,7 @@ Array make_combination(Maker& maker) {
 // A launch transposes by tiles, and so several times as fast as a routine would.
 Array untransposed(Maker& maker, const Array& array) {
   const PerAxis<ViewAxis>& axes = array.view.axes;
-  const bool pays = axes.size() > 1 &&
-                    axes[axes.size() - 1].source != array.view.origin.size() - 1 &&
+  const bool pays = axes.size() > 1 && !array.view.is_innermost(axes.size() - 1) &&
                     axes[axes.size() - 1].extent >= 64 && product(array.shape()) >= Int{1} << 20;
   return pays ? maker.within({.function = "copy", .arguments = {array}}) : array;
 }

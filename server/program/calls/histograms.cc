@@ -53,9 +53,7 @@ Array make_histogram(Maker& maker) {
     refuse(ErrorKind::shape, "a histogram needs a row of at least 2 edges, not the shape {}",
            to_string(edges.shape()));
   const auto [weights, counts] = weights_and_counts(maker, 2, edges.shape()[0] - 1);
-  const auto part = [&](const Slice& slice) {
-    return edges.viewed(indexed(edges.view, std::array<Subscript, 1>{slice}));
-  };
+  const auto part = [&](const Slice& slice) { return indexed(edges, {slice}); };
   maker.launch(fmt::format("check_edges<{}>", cpp_name(edges.type)), {part({0, -1}), part({1})});
   maker.launch(fmt::format("histogram<{}, {}, {}>", cpp_name(array.type), cpp_name(edges.type),
                            cpp_name(counts.type)),

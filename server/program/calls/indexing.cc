@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "server/program/calls/maker.h"
-#include "server/program/expressions/operations.h"
+#include "server/program/calls/operations.h"
 
 namespace gridloomd {
 namespace {
@@ -34,7 +34,7 @@ struct Indexing {
              to_string(index.shape()));
     }
     listed = *both;
-    indices.emplace_back(index.viewed(indexed(index.view, widening)));
+    indices.emplace_back(indexed(index, widening));
     types += ", " + cpp_name(index.type);
   }
 
@@ -78,7 +78,7 @@ Array make_taken(Maker& maker) {
         maker.make(maker.workshop.reserve_like(first, position_type, first.shape()));
     maker.launch(fmt::format("wrap_index<{}>", cpp_name(first.type)),
                  {first, listed, Number{by.array.shape()[0]}});
-    arguments[0] = WithFootprint{by.array, {}, listed.viewed(indexed(listed.view, by.widening))};
+    arguments[0] = WithFootprint{by.array, {}, indexed(listed, by.widening)};
   }
   arguments.insert(arguments.end(), by.indices.begin(), by.indices.end());
   maker.launch(by.instance("take"), arguments);

@@ -125,19 +125,4 @@ void Maker::append_to(Steps& steps, BufferId result) && {
   }
 }
 
-Array moved_axis(const Array& array, int from, int to) {
-  PerAxis<int> order;
-  for (int axis = 0, next = 0; axis < array.view.axes.size(); ++axis) {
-    next += axis != to && next == from;
-    order.push_back(axis == to ? from : next++);
-  }
-  return array.viewed(array.view.transposed(order));
-}
-
-Array first_along(const Array& array, int axis) {
-  std::vector<Subscript> index(axis, Slice{});
-  index.emplace_back(Int{0});
-  return array.viewed(indexed(array.view, index));
-}
-
 }  // namespace gridloomd

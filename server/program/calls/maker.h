@@ -45,6 +45,10 @@ class Maker {
   // The result of another call, which ends with this one.
   Array within(const Call& inner);
   void run(const std::string& name, Routine routine, const std::vector<Part>& operands);
+  // Lets an expression's own kernel make the last launch's reduction.
+  void offer(const std::string& rule) {
+    std::get<Launch>(steps_.back()).rule = has_users_op() ? "" : rule;
+  }
   Array converted(const Array& array, const ElementType& type);
   // How the workers are to share the work on an array: as they hold it, unless that is lopsided.
   Layout work_on(const Array& array) const;
@@ -57,11 +61,6 @@ class Maker {
   Steps steps_;
   std::vector<BufferId> made_;
 };
-
-// With the axis moved to this place.
-Array moved_axis(const Array& array, int from, int to);
-// A view without that axis.
-Array first_along(const Array& array, int axis);
 
 // elementwise.cc
 Array make_copy(Maker& maker);
@@ -91,6 +90,7 @@ Array make_bincount(Maker& maker);
 Array make_sorted(Maker& maker);
 // matmul.cc
 Array make_product(Maker& maker);
+// sparse.cc
 Array make_sparse_product(Maker& maker);
 
 }  // namespace gridloomd

@@ -1,25 +1,20 @@
 // Matrix products. Each worker makes a block of the result, from panels of both factors.
-#include <bit>
 #include <numeric>
 
 #include "server/program/calls/maker.h"
-#include "server/program/expressions/operations.h"
+#include "server/program/calls/operations.h"
 
 namespace gridloomd {
 namespace {
 
 constexpr Int panel_elements = Int{1} << 25, least_panel = 256;
 
-Array viewed(const Array& array, const std::vector<Subscript>& index) {
-  return array.viewed(indexed(array.view, index));
-}
-
 // For integers, and for stacks of matrices: an ordinary kernel.
 Array multiply_by_kernel(Maker& maker, const Array& a, const Array& b) {
-  const Array rows = viewed(a, {Ellipsis{}, NewAxis{}, Slice{}});
+  const Array rows = indexed(a, {Ellipsis{}, NewAxis{}, Slice{}});
   const int axes = b.shape().size();
   const Array columns =
-      viewed(moved_axis(b, axes - 2, axes - 1), {Ellipsis{}, NewAxis{}, Slice{}, Slice{}});
+      indexed(moved_axis(b, axes - 2, axes - 1), {Ellipsis{}, NewAxis{}, Slice{}, Slice{}});
   const std::optional<Dims> both = broadcast(rows.shape(), columns.shape());
   if (!both)
     refuse(ErrorKind::shape, "the stacks of shapes {} and {} do not match", to_string(a.shape()),
@@ -78,46 +73,11 @@ Array multiply_by_library(Maker& maker, const Array& a, const Array& b) {
   maker.run("matmul", routine,
             {{a, abi::Role::whole},
              {b, abi::Role::whole},
-             {is_summed ? result : viewed(result, {NewAxis{}}), abi::Role::update, parts}});
+             {is_summed ? result : indexed(result, {NewAxis{}}), abi::Role::update, parts}});
   return is_summed ? summed_over_first_axis(maker, result) : result;
 }
 
 }  // namespace
-
-Array make_sparse_product(Maker& maker) {
-  const Array &values = maker.numbers(0), &columns = maker.numbers(1), &x = maker.numbers(2);
-  const Dims shape = values.shape();
-  if (shape.size() != 2 || columns.shape() != shape || x.shape().size() != 1) {
-    refuse(ErrorKind::shape,
-           "sparse_matvec takes values and columns of one shape of two axes, and a vector, not {}, "
-           "{} and {}",
-           to_string(shape), to_string(columns.shape()), to_string(x.shape()));
-  }
-  if (traits(columns.type.scalar).kind != 'i')
-    refuse(ErrorKind::type, "sparse_matvec needs signed integers as columns, not {}",
-           columns.type.name());
-  const ElementType type = ElementType::of(promoted(values.type.scalar, x.type.scalar));
-  // A GPU's threads share a long row, so that they read it together.
-  const Target& target = maker.workshop.target();
-  const Int lanes = target.device == DeviceKind::cuda
-                        ? std::clamp<Int>(std::bit_floor<std::uint64_t>(shape[1] / 4), 1, 16)
-                        : 1;
-  Layout work = maker.work_on(values);
-  if (work.grid[1] > 1) work = Layout::along(shape, {true, false}, target, 1);
-  const Array parts =
-      maker.make(maker.workshop.reserve(type, {shape[0], lanes}, work.with_cuts(1, {0, lanes})));
-  const auto shared = [&](const Array& array) {
-    const Array rows = viewed(array, {Slice{}, NewAxis{}});
-    return rows.viewed(rows.view.broadcast({shape[0], lanes, shape[1]}));
-  };
-  maker.launch(
-      fmt::format("multiply_sparse<{}, {}, {}>", cpp_name(type), cpp_name(columns.type), lanes),
-      {shared(maker.converted(values, type)), shared(columns), maker.converted(x, type), parts});
-  if (lanes == 1) return first_along(parts, 1);
-  Array result = maker.make(maker.workshop.reserve(type, {shape[0]}, Layout::cut({work.cuts_on(0)}, work.replicated)));
-  maker.launch(fmt::format("add_row<{}>", cpp_name(type)), {parts, result});
-  return result;
-}
 
 Array make_product(Maker& maker) {
   const ElementType type =
@@ -130,14 +90,14 @@ Array make_product(Maker& maker) {
     refuse(ErrorKind::shape, "matmul cannot multiply the shapes {} and {}", to_string(left.shape()),
            to_string(right.shape()));
 
-  const Array a = left_axes == 1 ? viewed(left, {NewAxis{}}) : left;
-  const Array b = right_axes == 1 ? viewed(right, {Slice{}, NewAxis{}}) : right;
+  const Array a = left_axes == 1 ? indexed(left, {NewAxis{}}) : left;
+  const Array b = right_axes == 1 ? indexed(right, {Slice{}, NewAxis{}}) : right;
   const char kind = traits(a.type.scalar).kind;
   const bool has_library = (kind == 'f' || kind == 'c') && left_axes <= 2 && right_axes <= 2;
   const Array result =
       has_library ? multiply_by_library(maker, a, b) : multiply_by_kernel(maker, a, b);
   const auto kept = [](int axes) { return axes == 1 ? Subscript{Int{0}} : Slice{}; };
-  return viewed(result, {Ellipsis{}, kept(left_axes), kept(right_axes)});
+  return indexed(result, {Ellipsis{}, kept(left_axes), kept(right_axes)});
 }
 
 }  // namespace gridloomd

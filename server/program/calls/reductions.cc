@@ -73,7 +73,7 @@ class Squeezed {
     }
   }
   Layout layout() const { return Layout::cut(cuts_, is_replicated_); }
-  Array widened(const Array& array) const { return array.viewed(indexed(array.view, index_)); }
+  Array widened(const Array& array) const { return indexed(array, index_); }
 
  private:
   bool is_replicated_;
@@ -89,6 +89,7 @@ Array reduce_all(Maker& maker, const Array& array, const Reduction& reduction) {
       result.viewed(indexed(result.view, std::vector<Subscript>(ones.size(), Int{0})));
   if (!reduction.needs_positions) {
     maker.launch(fmt::format("fold<{}>", reduction.rule), {array, element});
+    maker.offer(reduction.rule);
     return result;
   }
   const Array boxed = array.viewed(array.view.boxed());
@@ -132,6 +133,9 @@ Array reduce(Maker& maker, const Array& array, const Reduction& reduction) {
                            : squeezed.widened(result);
   maker.run(fmt::format("Reducing<{}>", reduction.rule), routine,
             {{array, Role::whole, routine.work}, {target, Role::result, parts}});
+  // That groups the terms in its own way, which a product would show.
+  if (!routine.gives_totals && (!maker.call.op || maker.call.op->name != "times"))
+    maker.offer(reduction.rule);
   if (!routine.gives_totals) return result;
 
   Footprint own = Footprint::all(axes.size());
@@ -203,7 +207,7 @@ Array make_scan(Maker& maker) {
   // A GPU scans a long row by tiles, if it is contiguous.
   const ViewAxis& along = array.view.axes[axis];
   if (maker.workshop.target().device == DeviceKind::cuda && axis == array.shape().size() - 1 &&
-      along.extent >= 1 << 12 && (along.source != array.view.origin.size() - 1 || along.step != 1))
+      along.extent >= 1 << 12 && (!array.view.is_innermost(axis) || along.step != 1))
     array = maker.within({.function = "copy", .arguments = {array}});
   const ElementType type = result_type(maker, array.type);
   const std::string element = maker.element(array), term = term_name(maker, array, type);

@@ -97,7 +97,7 @@ Array make_sorted(Maker& maker) {
   for_each_point(lines, [&](const Dims& point) {
     std::vector<Subscript> index(point.begin(), point.end());
     index[axis] = Slice{};
-    const auto line = [&](const Array& array) { return array.viewed(indexed(array.view, index)); };
+    const auto line = [&](const Array& array) { return indexed(array, index); };
     sorter.run(line(keys), values ? std::optional(line(*values)) : std::nullopt, sorted,
                sorted.layout, 0);
     maker.assign(line(result), sorted);

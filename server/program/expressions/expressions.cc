@@ -1,6 +1,5 @@
 #include "server/program/expressions/expressions.h"
 
-#include "server/program/calls/maker.h"
 #include "server/program/failures.h"
 
 namespace gridloomd {
@@ -52,22 +51,10 @@ bool is_tall_by_vector(const Call& call) {
   const Array *left = array_in(call, 0), *right = array_in(call, 1);
   return call.function == "matmul" && left != nullptr && right != nullptr &&
          has_many_lines(left->shape(), left->shape().size() - 1) && left->is_whole() &&
+         left->layout.grid[left->shape().size() - 1] == 1 &&
          right->shape() == Dims{left->shape()[left->shape().size() - 1]} &&
          !left->type.is_record() && traits(left->type.scalar).kind == 'f' &&
          right->type.matches(left->type);
-}
-
-// The rule of a routine that reduces many lines along one axis, in a way that no grouping changes.
-std::optional<std::string> rule_for_lines(const Launch& launch) {
-  const Routine& routine = launch.routine;
-  if (routine.kind != RoutineKind::reduce || routine.gives_totals ||
-      std::count(routine.axes.begin(), routine.axes.end(), true) != 1 ||
-      !has_many_lines(routine.work.shape, routine.axis()) || !launch.kernel->source.text.empty())
-    return std::nullopt;
-  const std::string& instance = launch.kernel->source.builtin;
-  const std::size_t begin = instance.find('<') + 1;
-  const std::string rule = instance.substr(begin, instance.rfind('>') - begin);
-  return rule.ends_with("Times>") ? std::nullopt : std::optional(rule);
 }
 
 }  // namespace
@@ -176,8 +163,11 @@ std::optional<Array> Expressions::apply(const Call& call, const std::string& ori
   auto [shape, model] = broadcast_of(call);
   if (call.function == "matmul") {
     const TermPtr terms = term_for({"multiply", call.arguments}, shape, {});
-    const Array result =
-        workshop_.reserve(model->type, Dims::copied(shape.begin(), shape.size() - 1));
+    std::vector<std::vector<Int>> cuts;
+    cuts.reserve(shape.size());
+    for (int axis = 0; axis + 1 < shape.size(); ++axis) cuts.push_back(model->layout.cuts_on(axis));
+    const Layout layout = Layout::cut(cuts, model->layout.replicated);
+    const Array result = workshop_.reserve(model->type, layout.shape, layout);
     Launch launch = folding_lines(
         terms, shape, shape.size() - 1,
         fmt::format("Folding<{0}, {0}, gridloom::Adding<{0}>>", cpp_name(result.type)), result,
@@ -282,27 +272,36 @@ void Expressions::compute_all() {
   while (!deferred_.empty()) compute(deferred_.begin()->first);
 }
 
+void Expressions::take_in(Launch& reduction) {
+  const Array array = *reduction.operands[0].array, result = *reduction.operands[1].array;
+  const Dims shape = array.shape();
+  const Routine& routine = reduction.routine;
+  const bool is_deferred = deferred_.contains(array.buffer());
+  if (routine.kind == RoutineKind::none) {
+    const TermPtr term = is_deferred ? term_for(array, shape) : nullptr;
+    if (term && !term->value) reduction = folding(term, reduction, workshop_);
+    return;
+  }
+  const int axis = routine.axis();
+  if (std::count(routine.axes.begin(), routine.axes.end(), true) != 1 ||
+      !has_many_lines(shape, axis))
+    return;
+  // The routine takes short lines well only where a CPU adds them up, and a kernel reads long ones
+  // well if they are rows.
+  const bool gains =
+      shape[axis] < least_long_line
+          ? workshop_.target().device == DeviceKind::cuda || reduction.rule.starts_with("Seeking")
+          : is_deferred && axis == shape.size() - 1;
+  if (gains)
+    reduction = folding_lines(term_for(array, shape), shape, axis, reduction.rule,
+                              first_along(result, axis), workshop_);
+}
+
 void Expressions::prepare(Steps& steps) {
   settle();
   for (Step& step : steps) {
-    auto* launch = std::get_if<Launch>(&step);
-    if (launch != nullptr && launch->kernel->source.builtin.starts_with("fold<") &&
-        launch->kernel->source.text.empty() && !deferred_.empty()) {
-      const Array& array = *launch->operands[0].array;
-      const TermPtr term = term_for(array, array.shape());
-      if (!term->value) *launch = folding(term, *launch, workshop_);
-    } else if (const auto rule = launch != nullptr ? rule_for_lines(*launch) : std::nullopt) {
-      const Array &array = *launch->operands[0].array, &result = *launch->operands[1].array;
-      const int axis = launch->routine.axis();
-      // The routine takes short lines well only where a CPU adds them up, and a kernel reads long
-      // ones well if they are rows.
-      const bool is_short = array.shape()[axis] < least_long_line;
-      if (is_short ? workshop_.target().device == DeviceKind::cuda || rule->starts_with("Seeking")
-                   : axis == array.shape().size() - 1 && deferred_.contains(array.buffer())) {
-        *launch = folding_lines(term_for(array, array.shape()), array.shape(), axis, *rule,
-                                first_along(result, axis), workshop_);
-      }
-    }
+    if (auto* launch = std::get_if<Launch>(&step); launch && !launch->rule.empty())
+      take_in(*launch);
     for_each_array(step, [&](const Array& array) { compute(array.buffer()); });
   }
   if (deferred_.empty()) return;
@@ -316,26 +315,6 @@ void Expressions::drop(BufferId buffer) {
   const auto pinned = pins_.find(buffer);
   if (pinned == pins_.end()) return host_.bury(buffer);
   pinned->second.lock()->is_nameless = has_new_nameless_ = true;
-}
-
-void drop_unused_expressions(Loop& loop) {
-  std::set<BufferId> unused;
-  for (const Step& step : loop.body) {
-    if (const auto* create = std::get_if<Create>(&step)) unused.insert(create->array.buffer());
-  }
-  for (const Carried& carried : loop.carried) unused.erase(carried.next.buffer());
-  Steps kept;
-  for (auto step = loop.body.rbegin(); step != loop.body.rend(); ++step) {
-    const auto* launch = std::get_if<Launch>(&*step);
-    const auto* create = std::get_if<Create>(&*step);
-    if (create ? unused.contains(create->array.buffer())
-               : launch && launch->kernel->source.is_expression &&
-                     unused.contains(launch->operands[0].array->buffer()))
-      continue;
-    for_each_array(*step, [&](const Array& array) { unused.erase(array.buffer()); });
-    kept.push_back(std::move(*step));
-  }
-  loop.body.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
 }
 
 }  // namespace gridloomd

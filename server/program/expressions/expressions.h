@@ -64,6 +64,7 @@ class Expressions {
   TermPtr term_for(const Call& call, const Dims& shape, std::optional<abi::Scalar> type);
   Array define(const Array& array, TermPtr term, const std::string& origin);
   void write(const Array& target, TermPtr value, const std::string& origin);
+  void take_in(Launch& reduction);
   std::vector<BufferId> readers_of(BufferId buffer) const;
   bool merges(const Dims& shape) const;
 
@@ -74,8 +75,5 @@ class Expressions {
   std::optional<Write> held_;
   bool has_new_nameless_ = false;
 };
-
-// Removes what a loop's body has computed only because it still had a name.
-void drop_unused_expressions(Loop& loop);
 
 }  // namespace gridloomd

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "server/program/calls/maker.h"
-
 namespace gridloomd {
 namespace {
 
@@ -130,13 +128,11 @@ Launch folding_lines(const TermPtr& root, const Dims& shape, int axis, std::stri
 }
 
 Launch folding(const TermPtr& root, const Launch& fold, Workshop& workshop) {
-  const std::string& instance = fold.kernel->source.builtin;
-  const std::string rule = instance.substr(5, instance.size() - 6);
+  const std::string& rule = fold.rule;
   const Array& total = *fold.operands[1].array;
   const Dims& extent = fold.range.extent;
   return KernelWriter(fmt::format("gridloom::Accumulator<{0}::Term, {0}::Total>", rule),
-                      fold.kernel->parameters[1],
-                      total.viewed(indexed(total.view, std::array<Subscript, 1>{Int{0}})))
+                      fold.kernel->parameters[1], first_along(total, 0))
       .write(root, fmt::format("{{0}}  y.add({}::term({{1}}, 0))", rule),
              {{extent.begin(), extent.end()}}, workshop);
 }

@@ -1,7 +1,7 @@
 // An expression over arrays, and the kernel that evaluates it.
 #pragma once
 
-#include "server/program/expressions/operations.h"
+#include "server/program/calls/operations.h"
 #include "server/program/workshop.h"
 
 namespace gridloomd {

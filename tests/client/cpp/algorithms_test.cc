@@ -172,7 +172,8 @@ TEST_F(Algorithms, MultiplyMatrices) {
   const gl::Array x = gl::astype(matrix(), "float64");
   EXPECT_EQ(gl::matmul(x, x.transpose()).to_vector<double>(), product);
   const gl::Array first = gl::zeros_like(x, "int32"), one = gl::zeros({1}) + 1;
-  EXPECT_EQ(gl::sum(gl::sparse_matvec(x, first, one)).item<double>(), gl::sum(x).item<double>());
+  EXPECT_EQ(gl::sum(gl::sparse_matvec(x, first, first(gl::all, 0) + columns, one)).item<double>(),
+            gl::sum(x).item<double>());
 }
 
 TEST_F(Algorithms, GetTheirOwnVerdictAfterASimilarCall) {

@@ -166,7 +166,8 @@ Array sort(const Array& x, const SortOptions& options = {});
 Array argsort(const Array& x, const ArgsortOptions& options = {});
 
 Array matmul(const Array& a, const Array& b);
-// Row i has values(i, k) in column columns(i, k). Shorter rows are padded with columns of -1.
-Array sparse_matvec(const Array& values, const Array& columns, const Array& x);
+// Row i has values(i, k) in column columns(i, k), for k below lengths(i).
+Array sparse_matvec(const Array& values, const Array& columns, const Array& lengths,
+                    const Array& x);
 
 }  // namespace gridloom

@@ -20,7 +20,7 @@ class Function {
   std::shared_ptr<const detail::Source> source_;
 };
 
-// plus, times, min or max, or a struct such as `Reduce` takes.
+// plus, times, min, max, fmin or fmax, or a struct such as `Reduce` takes.
 using Operator = std::variant<std::string, Function>;
 
 }  // namespace gridloom

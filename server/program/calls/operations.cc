@@ -1,4 +1,4 @@
-#include "server/program/expressions/operations.h"
+#include "server/program/calls/operations.h"
 
 #include <fmt/format.h>
 
