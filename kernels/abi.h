@@ -256,7 +256,7 @@ struct Header {
   int thread_bits[max_axes];
   unsigned tiles[max_axes];
   unsigned tile_count;
-  bool packed;  // GPU: every array, also of a Near, may be reached 16 bytes at a time
+  bool packed;  // GPU: every array may be reached 16 bytes at a time
   Tiling tiling[stream_axes];
   bool echoes;        // another worker does the same points, and it alone scatters
   bool silent;        // it does not print

@@ -84,6 +84,28 @@ class BinnedSum : Format<double> {
     specials_ |= other.specials_;
   }
 
+#ifdef __CUDACC_RTC__
+  // Collective over a warp, all of whose lanes get the total. Five merges in a row would be much of
+  // a small pass.
+  GRIDLOOM_INLINE void merge_warp() {
+    const auto over_lanes = [](auto value, auto combine) {
+      GRIDLOOM_UNROLL
+      for (int distance = 16; distance > 0; distance /= 2)
+        value = combine(value, __shfl_xor_sync(~0U, value, distance));
+      return value;
+    };
+    raise(over_lanes(top_, [](int a, int b) { return greater(a, b); }));
+    carry();
+    specials_ = over_lanes(specials_, [](int a, int b) { return a | b; });
+    GRIDLOOM_UNROLL
+    for (int bin = 0; bin < bins; ++bin) {
+      low_[bin] = over_lanes(low_[bin], [](Int a, Int b) { return a + b; });
+      high_[bin] = over_lanes(high_[bin], [](Int a, Int b) { return a + b; });
+    }
+    carry();
+  }
+#endif
+
   double result() const {
     Int digits[bins + 1] = {};
     BinnedSum all = *this;

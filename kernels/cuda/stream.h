@@ -41,6 +41,10 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
   template <int V>
   using ValueAt = At<V, Values...>;
 
+  // One stage that reaches far in three axes. Its margins are wide.
+  static constexpr bool is_deep_and_lone =
+      sizeof...(Stages) == 1 && has_planes && Own::has_rows && Shape.ahead == 1;
+
   template <class V, class T = typename V::T>
   struct Planes {
     T aged[V::shape.ages][R][C];
@@ -187,7 +191,9 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
   GRIDLOOM_INLINE void evaluate(Stage<Kernel, Of, Uses...> stage, int tick) {
     if constexpr (Of.barrier) __syncthreads();
     const int plane = tick - Of.lag;
-    invoke<Calm>(stage, UpTo<sizeof...(Uses)>{}, plane);
+    // Nothing reads what a lone stage makes in a tile's margin.
+    if (!is_deep_and_lone || (within(plane, chunk) && __any_sync(~0U, this->kept)))
+      invoke<Calm>(stage, UpTo<sizeof...(Uses)>{}, plane);
     if constexpr (!Calm && Of.partial) {
       rarely(this->is_near_edge(plane), [&] { (restore<Of, Uses>(plane), ...); });
     }

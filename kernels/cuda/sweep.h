@@ -68,8 +68,7 @@ struct Sweep {
       where.at[axis] = header.first[axis] + i * Pass::step(header, axis);
       present &= i < int(header.count[axis]);
       if (axis == march) left = int(header.count[axis]) - i;
-      // Packs see to the ends of their rows themselves.
-      if (radius > 0 && (axis != march || Pass::pack == 1)) {
+      if (radius > 0) {
         const Int last = axis == march ? nth(where, unroll - 1).at[axis] : where.at[axis];
         inside &= where.at[axis] >= radius && last + radius < header.extent[axis];
       }
@@ -81,15 +80,15 @@ struct Sweep {
     if (!present) return;
     if constexpr (Pass::pack > 1) {
       const int lane = threadIdx.x & (gap() - 1);
-      if (header.packed && inside && left + lane >= unroll * gap()) {
+      if (header.packed && left + lane >= unroll * gap()) {
         where.at[march] += lane * (Pass::pack - 1);
         return visit_packs(where);
       }
     }
-    if ((unroll > 1 && left <= (unroll - 1) * gap()) || (Pass::has_windows && Pass::pack > 1)) {
+    if (unroll > 1 && left <= (unroll - 1) * gap()) {
       constexpr int few = Pass::has_windows ? 1 : lesser(unroll, 4);
 #pragma unroll 1
-      for (int n = 0; n < unroll && n * gap() < left; n += few) {
+      for (int n = 0; n * gap() < left; n += few) {
         visit<false, few, false>(nth(where, n), left - n * gap());
       }
     } else if (inside) {
@@ -124,13 +123,13 @@ struct Sweep {
     add_terms(held, exists);
   }
 
-  // A whole tile of a pass whose arrays are all aligned.
+  // A whole tile of a pass without Near, whose arrays are all aligned.
   GRIDLOOM_INLINE void visit_packs(Where where) const {
     constexpr int pack = Pass::pack;
     typename Pass::Registers held[unroll];
     const auto point = [&](int n) {
-      return typename Pass::template Point<true, true>{header, words, where,
-                                                       n / pack * pack * gap() + n % pack};
+      return typename Pass::template Point<true>{header, words, where,
+                                                 n / pack * pack * gap() + n % pack};
     };
     const auto each_pack = [&](auto action) {
       each<Pass::fields>([&]<int I>(Number<I> field) {

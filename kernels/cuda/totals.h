@@ -17,6 +17,9 @@ GRIDLOOM_INLINE T shuffled(const T& value, int lane) {
 
 template <class Total>
 GRIDLOOM_INLINE void merge_lanes(Total& total, int lanes) {
+  if constexpr (requires { total.merge_warp(); }) {
+    if (lanes == 32) return total.merge_warp();
+  }
 #pragma unroll 1
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
     const Total other = shuffled(total, threadIdx.x + distance);
@@ -35,7 +38,8 @@ GRIDLOOM_INLINE void merge_block(Total& total) {
   __syncthreads();
   if (threadIdx.x >= 32) return;
   total = threadIdx.x < warps ? from_bytes<Total>(of_warp[threadIdx.x]) : Total{};
-  merge_lanes(total, 1 << (32 - __clz(warps - 1)));
+  merge_lanes(
+      total, requires { total.merge_warp(); } ? 32 : 1 << (32 - __clz(warps - 1)));
 }
 
 // Collective over one block.

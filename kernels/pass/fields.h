@@ -17,11 +17,10 @@ struct alignas(greater<int>(alignof(T), lesser<int>(sizeof(T) * N & -(sizeof(T) 
 };
 
 // One evaluation, at `shift` points along the march axis from `anchor`.
-// `Inside` says that no Near reaches an edge. `Packed` says that each array's anchor starts 16
-// bytes, and that the ends of rows may be near all the same.
-template <int Axes, int Inner, int March, bool Inside, bool Packed>
+// `Inside` says that no Near reaches an edge.
+template <int Axes, int Inner, int March, bool Inside>
 struct Visit {
-  static constexpr bool inside = Inside, packed = Packed;
+  static constexpr bool inside = Inside;
   const abi::Header& header;
   const Word* words;
   Position<Axes> anchor;

@@ -43,8 +43,8 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
     return widest;
   }();
 
-  template <bool Inside, bool Packed = false>
-  using Point = Visit<axes, inner, march, Inside, Packed>;
+  template <bool Inside>
+  using Point = Visit<axes, inner, march, Inside>;
 
   static GRIDLOOM_INLINE Int step(const abi::Header& header, int axis) {
     return stepped ? header.step[axis] : 1;

@@ -57,7 +57,6 @@ struct Neighbourhood {
   Axis along[Axes];
   T fill;
   Site<Axes> site;
-  bool is_packed;
 
   GRIDLOOM_INLINE void fail(Position<Axes> offset) const {
     fail_access(abi::FaultKind::offset, site, offset);
@@ -79,37 +78,12 @@ struct Neighbourhood {
                  ? *reinterpret_cast<const T*>(place)
                  : fill;
     }
-#else
-    if constexpr (Floating<T>) {
-      if (is_packed) return read_from_pack(Sequence<A...>{}, offset);
-    }
 #endif
     // Loading first and choosing after leaves no branch, so neighbouring points share their loads.
     const char* address = (anchor + ... + (along[A].source(int(offset.at[A])) * along[A].stride));
     const T value = read_only(reinterpret_cast<const T*>(address));
     return (along[A].is_filled(int(offset.at[A])) | ...) ? fill : value;
   }
-
-#ifdef __CUDACC_RTC__
-  // A thread's points lie side by side, and the compiler merges their loads of the same 16 bytes.
-  // Only the last axis may have an edge, a constant one.
-  template <int... A>
-  GRIDLOOM_INLINE T read_from_pack(Sequence<A...>, Position<Axes> offset) const {
-    constexpr int pack = 16 / sizeof(T);
-    const Axis& last = along[Axes - 1];
-    const int at = last.shift + int(offset.at[Axes - 1]), first = at & -pack;
-    const bool is_beyond =
-        last.edge != abi::Edge::open && (first + pack <= last.lowest() || first > last.highest());
-    const char* address = (anchor + ... +
-                           ((A + 1 < Axes ? along[A].source(int(offset.at[A]))
-                             : is_beyond  ? 0
-                                          : first) *
-                            along[A].stride));
-    const T value =
-        from_bits<Pack<T, pack>>(__ldg(reinterpret_cast<const int4*>(address))).at[at - first];
-    return offset.at[Axes - 1] != 0 && last.is_filled(int(offset.at[Axes - 1])) ? fill : value;
-  }
-#endif
 };
 
 // An array in memory, for `Near`.
@@ -140,12 +114,9 @@ struct Window<Near<T, Radius...>, Word0, Known, Narrow, Edges...> : Passive {
         {visit.template anchor_address<T, Known>(Word0, abi::read_word),
          {Axis{visit.anchor.at[A], visit.shift_on(A),
                visit.template stride<T, Known>(Word0, abi::read_word, A), visit.header.extent[A],
-               (V::inside && !(V::packed && A + 1 == P::axes)) || Radius == 0 ? abi::Edge::open
-                                                                              : Edges,
-               Narrow}...},
+               V::inside || Radius == 0 ? abi::Edge::open : Edges, Narrow}...},
          fill,
-         site,
-         V::packed}};
+         site}};
   }
 };
 

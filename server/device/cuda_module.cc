@@ -50,8 +50,7 @@ class CudaModule : public CudaPass {
                round_up(count, Int{each} << bits) > count + count / 8)
           --bits;
         bits = std::max(bits, std::min(warp_bits, bits_for(count)));
-        if (form_.is_tiled() || (form_.has_windows() && form_.pack > 1))
-          bits = std::min(bits, warp_bits - 1);
+        if (form_.is_tiled()) bits = std::min(bits, warp_bits - 1);
       }
       bits_left -= header.thread_bits[axis] = bits;
       header.tile_count *= header.tiles[axis] = ceil_div(header.count[axis], Int{each} << bits);

@@ -186,6 +186,10 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
       for (const int warps : {8, 12, 16}) tiles.push_back({true, rows, pack, warps, 1, 2, 1});
     }
   }
+  // One that reaches far needs many warps, more than it needs many points for each.
+  if (chain.stages.size() == 1 && chain.axes() == 3 && reach > 4 && pack >= 2)
+    tiles = {chain.values.size() <= 5 ? StreamTile{true, 1, pack / 2, 32, 1, 2, 1}
+                                      : StreamTile{true, 2, pack / 2, 16, 1, 2, 1}};
   // One light stage is bound by memory alone, and does best with many small tiles that load far
   // ahead.
   if (chain.stages.size() == 1 && chain.values.size() == 2 && reach <= 2 && pack <= 4 &&

@@ -62,9 +62,7 @@ bool Fuser::is_large_stencil(const Launch& launch) const {
   return target_.device == DeviceKind::cuda &&
          *std::min_element(shape.begin(), shape.end()) >= least_streamed_extent &&
          launch.range.box.volume() / target_.workers >= least_streamed_points &&
-         launch.kernel->has(abi::Role::near) &&
-         std::none_of(launch.kernel->parameters.begin(), launch.kernel->parameters.end(),
-                      reaches_deep);
+         launch.kernel->has(abi::Role::near);
 }
 
 // How many of the first launches may be considered at all.

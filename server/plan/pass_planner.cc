@@ -292,25 +292,6 @@ class PassPlanner {
     return !form_.knows_position();
   }
 
-  // Whether it reaches far in three axes, and can read 16 bytes at a time.
-  bool is_deep(int widest) const {
-    bool reaches = false;
-    for (int field = 0; field < fields(); ++field) {
-      const FieldForm& form = form_.fields[field];
-      if (!anchor_of(field) ||
-          (form.kind == FieldKind::element && form.stride == abi::Stride::zero))
-        continue;
-      const Parameter& parameter = *facts_[field].parameter;
-      if (form.stride != abi::Stride::unit || 16 % parameter.type.size != 0) return false;
-      if (form.kind != FieldKind::window) continue;
-      const abi::Edge edge = form.edges[axes() - 1];
-      if (parameter.type.size != widest || (edge != abi::Edge::constant && edge != abi::Edge::open))
-        return false;
-      reaches |= reaches_deep(parameter);
-    }
-    return reaches && !form_.stepped && form_.inner() == axes() - 1;
-  }
-
   void choose_unrolling() {
     if (form_.routine != RoutineKind::none || form_.has_groups() || form_.has(FieldKind::row) ||
         (form_.is_indexed() && !form_.has_lanes()))
@@ -326,10 +307,6 @@ class PassPlanner {
       packs &= form.stride == abi::Stride::unit && 16 % size == 0;
       if (form.kind == FieldKind::window || form.start == abi::Start::load) bytes += size;
       widest = std::max(widest, size);
-    }
-    if (stencil && is_deep(widest)) {
-      form_.unroll = form_.pack = 16 / widest;
-      return;
     }
     // Enough loads in flight to fill the memory bus. Blocks that stay are fewer, and wait more.
     const int bytes_per_thread = form_.has_lanes() ? 128 : stencil ? 16 : 32;
@@ -432,11 +409,6 @@ PlannedPass plan_tiny_pass(Launch launch, const Target& target) {
     if (field.kind == FieldKind::element) field.stride = abi::Stride::other;
   }
   return planned;
-}
-
-bool reaches_deep(const Parameter& parameter) {
-  return parameter.role == Role::near && parameter.axes == 3 && parameter.radius[0] > 2 &&
-         !parameter.type.is_record() && traits(parameter.type.scalar).kind == 'f';
 }
 
 }  // namespace gridloomd

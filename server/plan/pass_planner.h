@@ -14,8 +14,4 @@ PlannedPass plan_pass(const Group& group, const Target& target);
 // For a plain kernel over all its points. One compile serves most shapes and views, at some speed.
 PlannedPass plan_tiny_pass(Launch launch, const Target& target);
 
-// Whether it is a Near with so wide a margin that a GPU reads it faster through the caches, in
-// packs, than as a chain of one launch.
-bool reaches_deep(const Parameter& parameter);
-
 }  // namespace gridloomd

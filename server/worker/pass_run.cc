@@ -181,14 +181,6 @@ void PassRun::bind_arrays(abi::Header& header) {
     }
   }
   std::uintptr_t alignment = 0;
-  const auto note_alignment = [&](const Strided& place, const FieldForm& form) {
-    if (form_.pack == 1 || form.stride != abi::Stride::unit) return;
-    alignment |= place.shifted(arguments_.box(start.size()).low).origin;
-    for (int axis = 0; axis < start.size(); ++axis) {
-      if (axis != form_.inner() && (header.count[axis] > 1 || form.kind == FieldKind::window))
-        alignment |= place.strides[axis];
-    }
-  };
   for (int i = 0; i < std::ssize(form_.fields); ++i) {
     if (!is_swept(i)) continue;
     const FieldForm& form = form_.fields[i];
@@ -199,7 +191,6 @@ void PassRun::bind_arrays(abi::Header& header) {
       const Int copy =
           is_private ? holdings_.shard(pass_.bindings[i].view.buffer).owned().low[0] : 0;
       fields_.to_read(i).shifted({copy}).bind(arguments_.words() + form.word, abi::read_word);
-      if (form.kind == FieldKind::window) note_alignment(fields_.to_read(i), form);
       continue;
     }
     for (const int which : {abi::read_word, abi::write_word}) {
@@ -207,7 +198,11 @@ void PassRun::bind_arrays(abi::Header& header) {
       const Strided place =
           (which == abi::read_word ? fields_.to_read(i) : fields_.to_write(i)).shifted(start);
       place.bind(arguments_.words() + form.word, which);
-      note_alignment(place, form);
+      if (form_.pack == 1 || form.stride != abi::Stride::unit) continue;
+      alignment |= place.shifted(arguments_.box(start.size()).low).origin;
+      for (int axis = 0; axis < start.size(); ++axis) {
+        if (axis != form_.inner() && header.count[axis] > 1) alignment |= place.strides[axis];
+      }
     }
   }
   header.packed = alignment % 16 == 0;

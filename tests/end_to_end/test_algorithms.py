@@ -259,5 +259,5 @@ def test_a_sparse_matrix_multiplies_a_vector(width):
     assert_same(gl.sparse_matvec(a, at, counts, vector), (values * x[columns] * is_used).sum(1))
     with pytest.raises(gl.ShapeError):
         gl.sparse_matvec(a, at[1:], counts, vector)
-    with pytest.raises(gl.KernelError, match="sparse_matvec|length"):
+    with pytest.raises(gl.KernelError, match=r"sparse_matvec|length"):
         np.asarray(gl.sparse_matvec(a, at, counts + 1, vector))
