@@ -44,5 +44,3 @@ dependencies:
   - python=3.12
 variables:
   GRIDLOOM_NO_APT: "1"
-  # conda-forge's Open MPI is CUDA-aware only when asked.
-  OMPI_MCA_opal_cuda_support: "1"

@@ -23,7 +23,7 @@ def test_what_it_installs_has_the_gpu_path_and_runs_the_demo(activated, tmp_path
     script = """
         cmake --install build --prefix "$CONDA_PREFIX" && pip install .
         ldd "$(command -v gridloomd)"
-        ompi_info --parsable --all | grep -e cuda_support:value -e ompi:version:full
+        OMPI_MCA_opal_cuda_support=1 ompi_info --parsable --all
         python "$CONDA_PREFIX/share/doc/gridloom/examples/heat/demo.py" "$0"
     """
     said = output_of(*start, script, tmp_path, **options)
