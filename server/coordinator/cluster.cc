@@ -51,7 +51,8 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path s
 Cluster::~Cluster() { command(Quit{}); }
 
 Report Cluster::command(const Command& command, std::span<char> host, const Turn& turn) {
-  return try_command(command, host, turn, Clock::time_point::max()).value();
+  // Some standard libraries wait by the system's clock, and time_point::max() overflows in that.
+  return try_command(command, host, turn, Clock::now() + std::chrono::years(100)).value();
 }
 
 std::optional<Report> Cluster::try_command(const Command& command, std::span<char> host,
