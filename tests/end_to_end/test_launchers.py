@@ -11,8 +11,8 @@ from services import Setup, running
 from ticks import started, ticks
 
 MPIRUN = (
-    "mpirun --allow-run-as-root --oversubscribe --bind-to none -np 3 -x 'NOTE=two words' "
-    "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+    "env OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo "
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none -np 3 -x 'NOTE=two words'"
 )
 
 
