@@ -2,6 +2,8 @@
 #   -DGRIDLOOM_CUDA=ON|OFF         overrides the search for a toolkit and NCCL
 #   -DCMAKE_CUDA_ARCHITECTURES=90  overrides this machine's GPUs, or all major ones if it has none
 # Users' kernels are compiled at run time, always for the GPU at hand.
+# CMake 3.25 fails without this target, whose library newer toolkits have dropped.
+add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
 find_package(CUDAToolkit 12.4 QUIET)
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
