@@ -9,7 +9,7 @@ ENTER = """
     mount -t proc proc proc && mount --rbind /dev dev && mount --rbind /sys sys
     mount --bind -o ro,X-mount.mkdir "$1" var/cache/ccache && cp /etc/hosts /etc/resolv.conf etc
     pivot_root . mnt && umount --lazy mnt
-    exec env -i PATH=/usr/sbin:/usr/bin sh -ec "$2" "$3"
+    exec env -i --default-signal PATH=/usr/sbin:/usr/bin sh -ec "$2" "$3"
 """
 FIRST_DAY = """
     apt-get update -qq && apt-get install -y -qq sudo
