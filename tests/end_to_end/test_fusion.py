@@ -101,20 +101,17 @@ def test_a_reduction_every_few_steps_leaves_the_steps_between_fused(service):
     assert_same(hottest, heat_reference(values, 12).max())
 
 
-def test_a_plain_client_loop_is_fused_by_looking_ahead(service):
+def test_a_plain_client_loop_is_fused_by_looking_ahead(service, connection):
     values = plate(service)
-    u, busy = gl.asarray(values), gl.zeros(9, gl.int64)
+    u = gl.asarray(values)
     heat(u, u, 0.2)
     gl.tune(depth=4)
     before = passes()
-    gl.repeat(10**15, lambda: add(busy, 1))  # so that all the launches are waiting when it ends
-    gl.cancel()
-    for _ in range(40):
-        heat(u, u, 0.2)
+    with connection._stream._room:  # so that all the launches are waiting, as behind a busy device
+        for _ in range(40):
+            heat(u, u, 0.2)
     assert_same(u, heat_reference(values, 41))
-    with pytest.raises(gl.Cancelled) as stop:
-        gl.sync()
-    assert passes() - before - stop.value.step // 4 < 30
+    assert passes() - before < 30
 
 
 def test_a_chain_into_a_reduction_is_one_pass_whose_temporaries_never_exist():
