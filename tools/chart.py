@@ -29,8 +29,8 @@ def main() -> None:
         bars = panel.barh(
             names, values, color=["tab:blue" if x >= 1 else "tab:gray" for x in values]
         )
-        panel.bar_label(bars, fmt="%.2f", padding=2)
-        panel.axvline(1, color="black", linewidth=0.7)
+        panel.bar_label(bars, fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0})
+        panel.axvline(1, color="black", linewidth=0.7, zorder=0)
         panel.set(title=title, xlabel="times as fast as the best peer")
         panel.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "speed.png")
