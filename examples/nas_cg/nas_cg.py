@@ -13,10 +13,12 @@ import gridloom as gl
 CG_STEPS = 25
 
 
-def find_zeta(problem: Problem, *matrix: gl.Array) -> tuple[float, float]:
+def find_zeta(
+    problem: Problem, values: gl.Array, columns: gl.Array, lengths: gl.Array
+) -> tuple[float, float]:
     """The eigenvalue's estimate, and the norm of the last solve's residual."""
 
-    times_matrix = functools.partial(gl.sparse_matvec, *matrix)
+    times_matrix = functools.partial(gl.sparse_matvec, values, columns, lengths)
 
     def cg_step(z: gl.Array, r: gl.Array, p: gl.Array, rr: gl.Array) -> tuple[gl.Array, ...]:
         q = times_matrix(p)
