@@ -85,8 +85,7 @@ class Squeezed {
 Array reduce_all(Maker& maker, const Array& array, const Reduction& reduction) {
   const Dims ones = Dims::filled(reduction.keepdims ? array.shape().size() : 0, 1);
   Array result = maker.make(maker.workshop.reserve(reduction.type, ones));
-  const Array element =
-      result.viewed(indexed(result.view, std::vector<Subscript>(ones.size(), Int{0})));
+  const Array element = indexed(result, std::vector<Subscript>(ones.size(), Int{0}));
   if (!reduction.needs_positions) {
     maker.launch(fmt::format("fold<{}>", reduction.rule), {array, element});
     maker.offer(reduction.rule);
@@ -133,10 +132,11 @@ Array reduce(Maker& maker, const Array& array, const Reduction& reduction) {
                            : squeezed.widened(result);
   maker.run(fmt::format("Reducing<{}>", reduction.rule), routine,
             {{array, Role::whole, routine.work}, {target, Role::result, parts}});
-  // That groups the terms in its own way, which a product would show.
-  if (!routine.gives_totals && (!maker.call.op || maker.call.op->name != "times"))
-    maker.offer(reduction.rule);
-  if (!routine.gives_totals) return result;
+  if (!routine.gives_totals) {
+    // An expression's kernel groups the terms in its own way, which a product would show.
+    if (!maker.call.op || maker.call.op->name != "times") maker.offer(reduction.rule);
+    return result;
+  }
 
   Footprint own = Footprint::all(axes.size());
   for (int axis = 0; axis < axes.size(); ++axis) {

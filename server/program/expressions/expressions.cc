@@ -49,12 +49,12 @@ bool has_many_lines(const Dims& shape, int axis) {
 
 bool is_tall_by_vector(const Call& call) {
   const Array *left = array_in(call, 0), *right = array_in(call, 1);
-  return call.function == "matmul" && left != nullptr && right != nullptr &&
-         has_many_lines(left->shape(), left->shape().size() - 1) && left->is_whole() &&
-         left->layout.grid[left->shape().size() - 1] == 1 &&
-         right->shape() == Dims{left->shape()[left->shape().size() - 1]} &&
-         !left->type.is_record() && traits(left->type.scalar).kind == 'f' &&
-         right->type.matches(left->type);
+  if (call.function != "matmul" || left == nullptr || right == nullptr) return false;
+  const Dims shape = left->shape();
+  const int last = shape.size() - 1;
+  return has_many_lines(shape, last) && left->is_whole() && left->layout.grid[last] == 1 &&
+         right->shape() == Dims{shape[last]} && !left->type.is_record() &&
+         traits(left->type.scalar).kind == 'f' && right->type.matches(left->type);
 }
 
 }  // namespace
