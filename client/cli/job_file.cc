@@ -25,8 +25,8 @@ constexpr std::size_t max_values = 200'000;
 constexpr std::size_t max_bytes = 3 << 20;
 
 std::vector<std::string> keys_of(const pb::Descriptor& type, const pb::OneofDescriptor* among) {
-  static const std::set<std::string_view> not_for_files = {
-      "begin_loop", "end_loop", "list", "upload", "data", "sync", "costs"};
+  static const std::set<std::string_view> not_for_files = {"begin_loop", "end_loop", "upload",
+                                                           "data",       "sync",     "costs"};
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {
     const Field& field = *type.field(i);

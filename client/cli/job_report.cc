@@ -28,6 +28,7 @@ void JobReport::add(const v1::Reply& reply) {
   if (reply.has_progress()) return show_progress(reply.progress());
   if (reply.has_costs()) return show_costs(reply.costs());
   if (reply.shards_size() > 0) return show_location(reply);
+  if (reply.has_catalogue()) return show_list(reply.catalogue());
   if (reply.has_array()) {
     array_ = reply.array();
     values_.emplace(array_, json_);
@@ -42,11 +43,12 @@ void JobReport::add(const v1::Reply& reply) {
 void JobReport::finish() {
   clear_progress();
   if (!json_) return;
-  const std::string locations =
-      locations_.empty() ? "" : fmt::format(R"(, "locations": [{}])", fmt::join(locations_, ", "));
+  const auto if_any = [](std::string_view key, const std::vector<std::string>& items) {
+    return items.empty() ? "" : fmt::format(R"(, "{}": [{}])", key, fmt::join(items, ", "));
+  };
   const std::string id = id_.empty() ? "" : fmt::format(R"("id": {}, )", json_string(id_));
-  output("{{{}\"reads\": [{}]{}, \"costs\": {}}}\n", id, fmt::join(reads_, ", "), locations,
-         costs_);
+  output("{{{}\"reads\": [{}]{}{}, \"costs\": {}}}\n", id, fmt::join(reads_, ", "),
+         if_any("locations", locations_), if_any("lists", lists_), costs_);
 }
 
 void JobReport::show_costs(const v1::Costs& costs) {
@@ -62,6 +64,12 @@ void JobReport::show_location(const v1::Reply& reply) {
   }
   clear_progress();
   output("{}", location_text(reply));
+}
+
+void JobReport::show_list(const v1::Catalogue& catalogue) {
+  if (json_) return lists_.push_back(json_object(catalogue));
+  clear_progress();
+  output("{}", catalogue_text(catalogue));
 }
 
 void JobReport::show_array() {

@@ -23,6 +23,7 @@ class Session {
   Session(Cluster& cluster, const SessionOptions& options);
 
   Builder& builder() { return builder_; }
+  void refuse_in_loop(std::string_view what) const;
 
   // Starts on the client's next step.
   void advance();
@@ -75,7 +76,6 @@ class Session {
     Int element_size, done = 0;
   };
 
-  void refuse_in_loop(std::string_view what) const;
   void throw_if_cancelled();
   Array computed(const std::string& name);
   void compute_all();

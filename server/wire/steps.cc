@@ -39,8 +39,7 @@ FileSpec spec_of(const v1::File& file) {
 }
 
 void locate(Session& session, const std::string& name, v1::Reply& reply) {
-  if (session.builder().in_loop())
-    refuse(ErrorKind::invalid, "a loop's body cannot locate an array");
+  session.refuse_in_loop("locate an array");
   const Array& array = session.builder().array(name);
   describe(name, array, reply);
   for (int worker = 0; worker < session.workers(); ++worker) {
@@ -54,6 +53,7 @@ void locate(Session& session, const std::string& name, v1::Reply& reply) {
 }
 
 void list(Session& session, v1::Catalogue& listed) {
+  session.refuse_in_loop("list the published arrays");
   for (const Catalogue::Entry& found : Catalogue(session.catalogue()).list()) {
     v1::Catalogue::Entry& entry = *listed.add_arrays();
     entry.set_name(found.name);

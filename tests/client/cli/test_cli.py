@@ -201,6 +201,26 @@ def test_locate_shows_each_workers_box(served):
     assert [shard["bytes"] for shard in y["shards"]] == [4096, 4096]
 
 
+LISTED = """
+steps:
+  - zeros: {array: x, shape: [4, 8], dtype: int32}
+  - publish: {array: x, name: kept}
+  - list:
+  - unpublish: kept
+  - list:
+"""
+
+
+def test_list_shows_what_is_published_at_that_step(served):
+    lines = served("submit", served.job(LISTED))[0].splitlines()
+    heading = ["SIZE", "TYPE", "SHAPE", "NAME"]
+    kept = ["128", "B", "int32", "(4,", "8)", "kept"]
+    assert [line.split() for line in lines] == [heading, kept, heading]
+    before, after = served.json("submit", "job.yaml")["lists"]
+    assert [array["name"] for array in before["arrays"]] == ["kept"]
+    assert after["arrays"] == []
+
+
 LAUNCH = """kernels:
   - name: f
     source: |
@@ -220,12 +240,13 @@ steps:
         (LAUNCH.format("x(0)", "[x]"), 3, "invalid", "job.yaml:9"),
         (PLACED.replace("[1, 3]", "[1, 2, 3]"), 3, "invalid", "job.yaml:3"),
         (PLACED.replace("locate: y", "locate: z"), 3, "invalid", "job.yaml:6"),
+        ("steps:\n  - loop: {count: 2, body: {list: }}", 3, "invalid", "job.yaml:2"),
         (LAUNCH.format("z", "[x, x]"), 4, "compile", "job.yaml:5"),
         (LAUNCH.format("x(2)", "[x, x]"), 5, "kernel", "job.yaml:9"),
         ("steps: {load: {array: x, path: absent.npy}}", 6, "file", "absent.npy"),
         ("steps: {zeros: {array: x, shape: 1e15}}", 7, "out_of_memory", "job.yaml:1"),
     ],
-    ids=["key", "arguments", "weights", "locate", "compile", "kernel", "file", "memory"],
+    ids=["key", "arguments", "weights", "locate", "list", "compile", "kernel", "file", "memory"],
 )
 def test_each_kind_of_failure_has_its_exit_code_and_place(served, text, code, kind, place):
     out, err = served("submit", served.job(text), "--json", code=code)
