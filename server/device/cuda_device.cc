@@ -1,5 +1,4 @@
 #include <fmt/ranges.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include "server/device/cuda_module.h"
 #include "server/device/cuda_stopwatch.h"
@@ -31,8 +30,6 @@ class CudaDevice : public Device {
   void make_current() override { check(cudaSetDevice(gpu_.ordinal)); }
   CUstream_st* stream() override { return queue_.stream(); }
   void begin_step() override { queue_.begin_step(); }
-  void begin_range(const char* name) override { nvtxRangePushA(name); }
-  void end_range() override { nvtxRangePop(); }
   std::unique_ptr<Stopwatch> make_stopwatch() override { return make_cuda_stopwatch(*this); }
 
   char* allocate(Memory memory, Int bytes) override {

@@ -82,9 +82,6 @@ class Device {
   virtual CUstream_st* stream() { return nullptr; }
   // What follows is a step of a loop, and so is likely to come again.
   virtual void begin_step() {}
-  // For profilers. Ranges nest.
-  virtual void begin_range(const char* /*name*/) {}
-  virtual void end_range() {}
   virtual std::unique_ptr<Stopwatch> make_stopwatch() = 0;
 
   // Aligned to 64 bytes, or null if there is no room.

@@ -2,6 +2,7 @@
 #include "server/compile/toolchain.h"
 #include "server/core/error.h"
 #include "server/device/gpus.h"
+#include "server/device/profiler.h"
 #include "server/transport/transports.h"
 
 namespace gridloomd {
@@ -14,6 +15,10 @@ constexpr const char* no_cuda = "this gridloomd was built without CUDA";
 GpuSearch find_gpus() { return {{}, no_cuda}; }
 
 GpuSoftware find_gpu_software() { return {}; }
+
+void begin_range(const char*) {}
+
+void end_range() {}
 
 int nccl_version() { return 0; }
 

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "server/device/device.h"
+#include "server/device/profiler.h"
 #include "server/transport/transport.h"
 
 namespace gridloomd {
@@ -43,11 +44,11 @@ class Timekeeper : public Transport {
 
   template <class Action>
   void span(const char* name, const Action& action) {
-    device_.begin_range(name);
+    begin_range(name);
     const Int begin = traces ? (device_.synchronize(), Span::now()) : 0;
     action();
     if (traces) end_span(name, begin);
-    device_.end_range();
+    end_range();
   }
   // Work on a file, or on a client's data. It returns its bytes.
   void input_output(const char* name, const std::function<Int()>& action);

@@ -1,16 +1,18 @@
 """Where time goes, and how a user sees it."""
 
 import json
+import re
+import shutil
 import time
 
 import pytest
+from services import Setup, running
 from support import add, heat
 
 import gridloom as gl
 
-pytestmark = pytest.mark.usefixtures("connection")
 
-
+@pytest.mark.usefixtures("connection")
 def test_costs_add_up_and_a_trace_has_every_worker(service, tmp_path):
     workers, start = service.setup.ranks * service.setup.workers, time.perf_counter()
     gl.tune("off")
@@ -39,6 +41,19 @@ def test_costs_add_up_and_a_trace_has_every_worker(service, tmp_path):
     assert {span["name"] for span in spans} - {"exchange"} == {"heat", "compile", "save"}
 
 
+@pytest.mark.parametrize("setup", [Setup("cpu", 1), Setup("cuda", 1)], ids=str)
+def test_nvtx_ranges_carry_the_kernels_names(setup, tmp_path):
+    recorder = shutil.which("libnvtx_recorder.so") or pytest.skip("built without CUDA")
+    profiled = ["env", f"NVTX_INJECTION64_PATH={recorder}"]
+    with running(setup, tmp_path, wrapper=profiled) as service, gl.connect(service.connection_file):
+        u = gl.zeros((70, 50), gl.float32)
+        heat(u, u, 0.2)
+        add(gl.zeros(9, gl.int64), 1)
+    events = re.findall(r"^NVTX (.*)", service.output(), re.M)
+    assert events == ["begin heat", "end", "begin add", "end"]
+
+
+@pytest.mark.usefixtures("connection")
 def test_a_long_loop_shows_a_bar_until_it_is_cancelled(monkeypatch, capsys):
     def cancel_once_shown(bar, done, total):
         show(bar, done, total)

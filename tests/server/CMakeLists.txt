@@ -16,6 +16,12 @@ foreach(ranks 2 3)
     ENVIRONMENT "OMPI_MCA_pml=ob1;OMPI_MCA_btl=self,vader;OMPI_MCA_oob_tcp_if_include=lo")
 endforeach()
 
+if(GRIDLOOM_CUDA)
+  add_library(nvtx_recorder MODULE device/nvtx_recorder.cc)
+  target_include_directories(nvtx_recorder SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set_target_properties(nvtx_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
+
 add_library(sample_pass OBJECT compile/sample_pass.cc)
 target_include_directories(sample_pass PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(sample_pass PRIVATE -nostdinc -O0 -Wno-unknown-pragmas)
