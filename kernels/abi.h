@@ -77,8 +77,9 @@ struct Signature {
 // What Near reads beyond the edge of an axis. `open` means that memory holds the right values.
 enum class Edge : unsigned char { constant, edge, reflect, symmetric, wrap, open };
 
-// An array's stride along the innermost loop, where the compiler can use it.
-enum class Stride : unsigned char { unit, zero, other, reversed, two };
+// An array's stride along the innermost loop, where the compiler can use it. With `planar`, each
+// row is cut into equal parts, one for each field of a record.
+enum class Stride : unsigned char { unit, zero, other, reversed, two, planar };
 
 // A probe leaves "gridloom-mark N" in its assembly for each thing that a kernel may do. N is
 // marks_per_parameter * parameter, plus one of the following or offset_mark().

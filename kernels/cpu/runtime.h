@@ -10,6 +10,9 @@ extern "C" int printf(const char*, ...);
 
 namespace gridloom {
 
+// Counts the points that a thread takes together.
+using Shift = Int;
+
 // The pass that this thread is running.
 static thread_local const abi::Header* running;
 

@@ -1,12 +1,12 @@
 // One CPU thread's loop over a box of points.
 //
-// Rows run through a loop that the compiler vectorises, in which no Near can reach an edge. Points
-// near an edge take a second copy of the kernel, which vectorises only at constant edges.
+// Rows run through a loop that the compiler vectorises, in which no Near can reach a row's end.
+// The ends take a second copy of the kernel, which vectorises only at constant edges.
 // Accumulators' terms wait in a small buffer, so that they too are added a vector at a time.
 #pragma once
 
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/totals.h"
-#include "kernels/pass/window.h"
 
 namespace gridloom {
 
@@ -16,49 +16,81 @@ class Sweep {
   static GRIDLOOM_INLINE void run(const typename Pass::Arguments& given) {
     enter(given.header);
     const typename Pass::Arguments arguments = given;  // a copy, which no store can alias
-    Terms terms;
+    States states;
     typename Pass::Totals totals{};
-    Sweep sweep{arguments.header, arguments.words, terms, totals};
-    sweep.template descend<0>({}, true);
+    Sweep sweep{arguments.header, arguments.words, states, totals};
+    sweep.template descend<0>({}, false);
     Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
-      for (Int i = sweep.waiting; i < batch; ++i) get<I>(terms).at[i] = F::Total::neutral();
-      get<I>(totals).add(get<I>(terms).at);
+      for (Int i = sweep.waiting; i < batch; ++i) get<I>(states).at[i] = F::Total::neutral();
+      get<I>(totals).add(get<I>(states).at);
       F::within(arguments.header.partials) = get<I>(totals);
     });
   }
 
-  static constexpr int batch = 256, rows_ahead = 2, lanes = 16;
-  static constexpr int line_bytes = 64, read_ahead_bytes = 8192, least_aligned_points = 128;
+  static constexpr int batch = 256, lanes = __BIGGEST_ALIGNMENT__ / 4;
+  static constexpr int read_ahead_bytes = 8192, least_aligned_points = 128;
   static constexpr int inner = Pass::inner;
   using Where = Position<Pass::axes>;
 
-  template <class F>
-  struct Buffer {
-    using type = Nothing;
+  // What a field keeps from point to point.
+  template <class T>
+  struct alignas(line_bytes) Terms {
+    T at[batch];
   };
   template <class F>
-  requires F::accumulates struct Buffer<F> {
-    struct alignas(line_bytes) type {
-      typename F::Value at[batch];
-    };
-  };
+  static auto state_of(F) {
+    if constexpr (F::accumulates) {
+      return Terms<typename F::Value>{};
+    } else if constexpr (F::is_window) {
+      return typename F::template Rows<inner, Pass::stepped>{};
+    } else {
+      return Nothing{};
+    }
+  }
   template <class... F>
-  static Tuple<typename Buffer<F>::type...> buffers(List<F...>);
-  using Terms = decltype(buffers(typename Pass::FieldList{}));
+  static Tuple<decltype(state_of(F{}))...> states_of(List<F...>);
+  using States = decltype(states_of(typename Pass::FieldList{}));
 
+  template <bool Inside>
+  struct Point : Visit<Pass::axes, inner, inner, Inside> {
+    // The same numbers, in a form from which g++ can tell that no edge is within reach. It then
+    // drops a kernel's tests for edges, which seldom vectorise.
+    GRIDLOOM_INLINE void refine(Index<Pass::axes>& index) const {
+      each<Pass::axes>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
+        if constexpr (constexpr Int radius = Pass::template radius<A>; Inside && radius > 0) {
+          const Int first = (index.site.point.at[A] - radius) & ((Int{1} << 62) - 1);
+          index.site.point.at[A] = first + radius;
+          index.extents.at[A] = first + greater(index.extents.at[A] - first, 2 * radius + 1);
+        }
+      });
+    }
+  };
+
+  GRIDLOOM_INLINE void each_window(auto action) {
+    each<Pass::fields>([&]<int I>(Number<I> number) GRIDLOOM_INLINED {
+      if constexpr (Pass::template FieldAt<I>::is_window) action(number, get<I>(states));
+    });
+  }
+
+  // `is_outer_edge` says whether one is within a radius.
   template <int Depth>
-  GRIDLOOM_INLINE void descend(Where where, bool inside) {
+  GRIDLOOM_INLINE void descend(Where where, bool is_outer_edge) {
     constexpr int axis = Pass::template axis_at<Depth>;
     constexpr int radius = Pass::template radius<axis>;
     const Int first = header.first[axis], count = header.count[axis];
     const Int step = Pass::step(header, axis), limit = header.extent[axis] - radius;
     if constexpr (axis != inner) {
+      bool was_edge = true;
       for (Int i = 0; i < count; ++i) {
         const Int at = where.at[axis] = first + i * step;
-        descend<Depth + 1>(where, inside && (radius == 0 || (at >= radius && at < limit)));
+        const bool is_edge = radius > 0 && (at < radius || at >= limit);
+        if (is_edge || was_edge)
+          each_window([&](auto, auto& rows) { rows.template move_to<axis>(at, header, words); });
+        was_edge = is_edge;
+        descend<Depth + 1>(where, is_outer_edge || is_edge);
       }
     } else if constexpr (!Pass::has_windows) {
-      row<true>(where, 0, count);
+      row<true>(where, 0, count, count);
     } else {
       const auto before = [&](Int at) {
         return lesser(count, (greater(at - first, Int{0}) + step - 1) / step);
@@ -67,57 +99,21 @@ class Sweep {
       const Int margin =
           Pass::has_constant_edges && !Pass::stepped && radius > 1 && count >= 4 * lanes ? lanes
                                                                                          : 0;
-      Int begin = inside ? before(radius) : count, end = before(limit);
+      Int begin = Pass::has_index && is_outer_edge ? count : before(radius), end = before(limit);
       if (begin > 0) begin = greater(begin, lesser(margin, count));
       end = greater(begin, end < count ? lesser(end, count - margin) : end);
-      if constexpr (Pass::axes >= 3 && !Pass::stepped) {
-        where.at[inner] = first;
-        fetch_leading_rows(typename Pass::FieldList{}, where, count);
-      }
-      row<true>(where, begin, end);
+      row<true>(where, begin, end, is_outer_edge ? fill_row_points : count);
 #pragma GCC unroll 1
-      for (int side = 0; side < 2; ++side) row<false>(where, side ? end : 0, side ? count : begin);
+      for (int side = 0; side < 2; ++side)
+        row<false>(where, side ? end : 0, side ? count : begin,
+                   Pass::stepped ? 1 : fill_row_points);
     }
-  }
-
-  // Of the planes that a Near reads, only the last is new to the cache. Its short rows, and those
-  // of the other arrays, come slowly among so many reads, unless they are asked for ahead.
-  template <class P, int Word0, bool Narrow, abi::Edge... Edges>
-  GRIDLOOM_INLINE void fetch_leading_row(Window<P, Word0, abi::Stride::unit, Narrow, Edges...> near,
-                                         Where where, Int count) const {
-    constexpr int planes = Pass::template axis_at<Pass::axes - 3>;
-    where.at[planes] += near.radius(planes);
-    fetch_row_ahead<P, Word0>(where, count);
-  }
-  template <class P, int Word0, abi::Start Start, bool Stores>
-  GRIDLOOM_INLINE void fetch_leading_row(Element<P, Word0, abi::Stride::unit, Start, Stores>,
-                                         Where where, Int count) const {
-    if (Start == abi::Start::load) fetch_row_ahead<P, Word0>(where, count);
-  }
-  GRIDLOOM_INLINE void fetch_leading_row(auto, Where, Int) const {}
-  template <class P, int Word0>
-  GRIDLOOM_INLINE void fetch_row_ahead(Where where, Int count) const {
-    using T = typename ElementOf<P>::type;
-    where.at[Pass::template axis_at<Pass::axes - 2>] += rows_ahead;
-    const char* const first =
-        typename Pass::template Point<true>{header, words, where}
-            .template anchor_address<T, abi::Stride::unit>(Word0, abi::read_word);
-    prefetch(first, lesser<Int>(count * sizeof(T), read_ahead_bytes));
-  }
-  // Not by each(): g++ drops the call of a lambda that only prefetches.
-  template <class... F>
-  GRIDLOOM_INLINE void fetch_leading_rows(List<F...>, Where where, Int count) const {
-    (fetch_leading_row(F{}, where, count), ...);
-  }
-
-  static GRIDLOOM_INLINE void prefetch(const char* first, Int bytes) {
-    for (Int at = 0; at < bytes; at += line_bytes) __builtin_prefetch(first + at, 0, 3);
   }
 
   // Returns how many of these points to take now. Stores that straddle cache lines are slow, so a
   // run first goes to where a line starts. Memory would idle while terms are added, so it is read
   // ahead.
-  GRIDLOOM_INLINE Int prepare(const typename Pass::template Point<true>& point, Int count) const {
+  GRIDLOOM_INLINE Int prepare(const Point<true>& point, Int count) const {
     Int to_line = 0;
     each<Pass::fields>([&]<int I>(Number<I>) {
       using F = typename Pass::template FieldAt<I>;
@@ -132,38 +128,51 @@ class Sweep {
     return to_line > 0 && Pass::partial_size == 0 ? to_line : count;
   }
 
+  // In runs of at most `most` points.
   template <bool Inside>
-  GRIDLOOM_INLINE void row(Where where, Int begin, Int end) {
-    const Int first = header.first[inner], step = Pass::step(header, inner);
+  GRIDLOOM_INLINE void row(Where where, Int begin, Int end, Int most) {
     while (begin < end) {
-      where.at[inner] = first + begin * step;
-      Int count = Pass::partial_size > 0 ? lesser(end - begin, batch - waiting) : end - begin;
+      where.at[inner] = header.first[inner] + begin * Pass::step(header, inner);
+      Int count =
+          lesser(end - begin, Pass::partial_size > 0 ? lesser(most, batch - waiting) : most);
       if (Inside && !Pass::stepped && count >= least_aligned_points)
         count = prepare({header, words, where}, count);
-      const Int slot = waiting;
-#pragma GCC ivdep
-      for (Int i = 0; i < count; ++i) {
-        where.at[inner] = first + (begin + i) * step;
-        const typename Pass::template Point<Inside> point{header, words, where};
-        typename Pass::Registers held;
-        Pass::load(held, point);
-        Pass::evaluate(held, totals, point);
-        Pass::store(held, point);
-        Pass::each_accumulator(
-            [&]<int I>(Number<I>, auto) { get<I>(terms).at[slot + i] = get<I>(held).value; });
+      if constexpr (Inside && Pass::has_windows && Pass::axes >= 3 && !Pass::stepped) {
+        for (Int done = 0; done < count; done += NextRow<Pass>::points) {
+          NextRow<Pass>::fetch(typename Pass::FieldList{}, Point<true>{header, words, where, done});
+          visit<Inside>(where, done, lesser(done + NextRow<Pass>::points, count));
+        }
+      } else {
+        visit<Inside>(where, 0, count);
       }
       begin += count;
       if (Pass::partial_size > 0 && (waiting += count) == batch) {
         Pass::each_accumulator(
-            [&]<int I>(Number<I>, auto) { get<I>(totals).add(get<I>(terms).at); });
+            [&]<int I>(Number<I>, auto) { get<I>(totals).add(get<I>(states).at); });
         waiting = 0;
       }
     }
   }
 
+  template <bool Inside>
+  GRIDLOOM_INLINE void visit(Where anchor, Int begin, Int end) {
+    const Int slot = waiting, step = Pass::step(header, inner);
+#pragma GCC ivdep
+    for (Int i = begin; i < end; ++i) {
+      const Point<Inside> point{header, words, anchor, i * step};
+      typename Pass::Registers held;
+      Pass::load(held, point);
+      each_window([&]<int I>(Number<I>, auto& rows) { rows.load(get<I>(held), point); });
+      Pass::evaluate(held, totals, point);
+      Pass::store(held, point);
+      Pass::each_accumulator(
+          [&]<int I>(Number<I>, auto) { get<I>(states).at[slot + i] = get<I>(held).value; });
+    }
+  }
+
   const abi::Header& header;
   const Word* words;
-  Terms& terms;
+  States& states;
   typename Pass::Totals& totals;
   Int waiting = 0;
 };

@@ -9,6 +9,8 @@
 
 namespace gridloom {
 
+using Shift = int;
+
 // The pass that this block is running. The compiler drops what no kernel reads.
 static __shared__ abi::Fault* running_fault;
 static __shared__ abi::Signals* running_signals;

@@ -4,7 +4,7 @@
 // use it, and stores it. `Word0` is the field's first word in the pass's arguments.
 #pragma once
 
-#include "kernels/api/signature.h"
+#include "kernels/pass/planar.h"
 
 namespace gridloom {
 
@@ -17,14 +17,14 @@ struct alignas(greater<int>(alignof(T), lesser<int>(sizeof(T) * N & -(sizeof(T) 
 };
 
 // One evaluation, at `shift` points along the march axis from `anchor`.
-// `Inside` says that no Near reaches an edge.
+// `Inside` says that no Near reaches an edge; in a CPU's sweep, an end of the row.
 template <int Axes, int Inner, int March, bool Inside>
 struct Visit {
   static constexpr bool inside = Inside;
   const abi::Header& header;
   const Word* words;
   Position<Axes> anchor;
-  int shift = 0;
+  Shift shift = 0;
 
   GRIDLOOM_INLINE int shift_on(int axis) const { return axis == March ? shift : 0; }
 
@@ -33,6 +33,8 @@ struct Visit {
     point.at[March] += shift;
     return point;
   }
+
+  GRIDLOOM_INLINE void refine(Index<Axes>&) const {}
 
   GRIDLOOM_INLINE Int flat_point() const {
     return flat(point(), from_bytes<Position<Axes>>(header.extent));
@@ -47,7 +49,13 @@ struct Visit {
     const int first = word0 + abi::stride_word + (which == abi::write_word ? Axes : 0);
     if (axis != Inner || Known == abi::Stride::other) return words[first + axis];
     using enum abi::Stride;
+    if constexpr (Known == planar) return Planar<Bare<T>>::width;
     return Int{sizeof(T)} * (Known == unit ? 1 : Known == reversed ? -1 : Known == two ? 2 : 0);
+  }
+
+  template <class T>
+  GRIDLOOM_INLINE Int field_stride(int word0, int which) const {
+    return Word(stride<T, abi::Stride::other>(word0, which, Inner - 1)) / Planar<Bare<T>>::fields;
   }
 
   template <class T, abi::Stride Known>
@@ -72,7 +80,7 @@ struct Passive {
   using Held = Nothing;
   using Total = Nothing;
   static constexpr bool accumulates = false;
-  static constexpr bool is_element = false;
+  static constexpr bool is_element = false, is_index = false;
   static constexpr bool is_window = false, has_constant_edges = true;
   static constexpr bool scatters = false;
   static constexpr bool is_whole = false;
@@ -165,13 +173,23 @@ struct Element : Passive {
 
   static GRIDLOOM_INLINE void load(T& held, const auto& visit) {
     if constexpr (Start == abi::Start::zero) held = zero<T>();
-    if constexpr (Start == abi::Start::load) {
+    if constexpr (Start == abi::Start::load && Known == abi::Stride::planar) {
+      held = Planar<T>::load(first_field(visit, abi::read_word),
+                             visit.template field_stride<T>(Word0, abi::read_word));
+    } else if constexpr (Start == abi::Start::load) {
       held = T(*visit.template address<Stored, Known>(Word0, abi::read_word));
     }
   }
   static GRIDLOOM_INLINE void store(T& held, const auto& visit) {
-    if constexpr (Stores)
+    if constexpr (Stores && Known == abi::Stride::planar) {
+      Planar<T>::store(held, first_field(visit, abi::write_word),
+                       visit.template field_stride<T>(Word0, abi::write_word));
+    } else if constexpr (Stores) {
       store_element(visit.template address<Stored, Known>(Word0, abi::write_word), Stored(held));
+    }
+  }
+  static GRIDLOOM_INLINE char* first_field(const auto& visit, int which) {
+    return reinterpret_cast<char*>(visit.template address<T, Known>(Word0, which));
   }
   template <class U>
   static GRIDLOOM_INLINE U& bind(U*, T& held, Total&, const auto&, int, int) {
@@ -186,9 +204,13 @@ struct Element : Passive {
 
 template <class P>
 struct Whereabouts : Passive {
+  static constexpr bool is_index = true;
+
   static GRIDLOOM_INLINE P bind(P*, Held&, Total&, const auto& visit, int call, int parameter) {
-    return {{call, parameter, visit.point()},
+    P index{{call, parameter, visit.point()},
             from_bytes<decltype(P::extents)>(visit.header.extent)};
+    visit.refine(index);
+    return index;
   }
 };
 

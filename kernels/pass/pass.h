@@ -32,6 +32,7 @@ struct Pass<Shape, Words, PartialSize, List<Fields...>, List<Calls...>> {
   static constexpr int partial_size = PartialSize;
   static constexpr bool has_windows = (Fields::is_window || ...);
   static constexpr bool has_constant_edges = (Fields::has_constant_edges && ...);
+  static constexpr bool has_index = (Fields::is_index || ...);
   static constexpr bool scatters = (Fields::scatters || ...);
   static constexpr bool is_irregular = scatters || (Fields::is_whole || ...);
   template <int Depth>

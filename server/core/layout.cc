@@ -253,6 +253,23 @@ Frame Frame::padded(const Box& box, int element_size, Int aligned_column) {
   return frame;
 }
 
+Frame Frame::on(DeviceKind device, const Box& box, int element_size, Int aligned_column) {
+  constexpr Int least_spread_plane = 64 << 10;
+  const Frame frame = padded(box, element_size, aligned_column);
+  const int planes = box.axes() - 3;
+  const bool spreads = device == DeviceKind::cpu && planes >= 0 && box.extent(planes) > 1 &&
+                       frame.strides[planes] >= least_spread_plane && 64 % element_size == 0;
+  return spreads ? frame.spread(planes) : frame;
+}
+
+Frame Frame::spread(int axis) const {
+  Frame frame = *this;
+  Int stride = round_up(strides[axis], 1024) + 5 * 64;
+  for (; axis >= 0; stride *= box.extent(axis--)) frame.strides[axis] = stride;
+  frame.bytes += stride - strides[0] * box.extent(0);
+  return frame;
+}
+
 Int Frame::offset_of(const Dims& position) const {
   Int offset = lead;
   for (int axis = 0; axis < box.axes(); ++axis) {

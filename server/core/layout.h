@@ -102,6 +102,11 @@ struct Frame {
   // The element at `aligned_column` starts 16 bytes in each padded row, and a cache line in long
   // ones.
   static Frame padded(const Box& box, int element_size, Int aligned_column);
+  // Padded, and on a CPU with its planes spread if they are large.
+  static Frame on(DeviceKind device, const Box& box, int element_size, Int aligned_column);
+
+  // With a wider stride on this axis, so that neighbours along it use other sets of a CPU's cache.
+  Frame spread(int axis) const;
 
   Int offset_of(const Dims& position) const;
 };

@@ -1,6 +1,7 @@
 #include "server/device/cpu_chain.h"
 
 #include <cstring>
+#include <utility>
 
 #include "server/device/cpu_copy.h"
 #include "server/device/cpu_library.h"
@@ -15,6 +16,33 @@ struct CompiledStage {
   Form form;
   CpuLibrary::Entry entry;
 };
+
+// With an axis for a record's parts, before the last.
+Dims with_parts(Dims dims, Int value) {
+  dims.push_back(std::exchange(dims[dims.size() - 1], value));
+  return dims;
+}
+Box with_parts(const Box& box, int parts) {
+  return {with_parts(box.low, 0), with_parts(box.high, parts)};
+}
+Strided with_parts(const Strided& place, const ChainValue& value) {
+  const int last = place.strides.size() - 1, width = value.size / value.parts;
+  const bool is_planar = place.strides[last] == width;
+  return {place.origin,
+          with_parts(place.strides, is_planar ? place.strides[last - 1] / value.parts : width)};
+}
+
+// Each part of a record has a row of its own.
+Frame ring_frame(const Box& box, int size, int parts, Int aligned_column) {
+  if (parts == 1) return Frame::on(DeviceKind::cpu, box, size, aligned_column);
+  const int last = box.axes() - 1;
+  Frame rows = Frame::padded(with_parts(box, parts), size / parts, aligned_column);
+  if (rows.strides[last] >= 1024) rows = rows.spread(last);
+  rows.box = box;
+  rows.strides = Dims::copied(rows.strides.begin(), box.axes());
+  rows.strides[last] = size / parts;
+  return rows;
+}
 
 // One thread's work on tiles, for one run of the chain.
 class TileWorker {
@@ -76,9 +104,9 @@ class TileWorker {
     std::vector<Int> bytes;
     bool goes_round = false;
     frames_.clear();
-    for (const auto& [size, lead] : scratch_.buffers) {
+    for (const auto& [size, parts, lead] : scratch_.buffers) {
       const Frame& frame =
-          frames_.emplace_back(Frame::padded(widest, size, tile_.low[widest.axes() - 1]));
+          frames_.emplace_back(ring_frame(widest, size, parts, tile_.low[widest.axes() - 1]));
       bytes.push_back(std::min(lead.planes(slab_), widest.extent(0)) * frame.strides[0]);
       goes_round |= lead.planes(slab_) < widest.extent(0);
     }
@@ -106,23 +134,36 @@ class TileWorker {
     }
   }
 
-  void copy(const Strided& to, const Strided& from, const Box& points, int size) {
+  void copy(const Strided& to, const Strided& from, const Box& points, const ChainValue& value) {
     copies_.clear();
-    add_copy(copies_, to, from, points, size);
+    if (value.parts == 1) {
+      add_copy(copies_, to, from, points, value.size);
+    } else {
+      add_copy(copies_, with_parts(to, value), with_parts(from, value),
+               with_parts(points, value.parts), value.size / value.parts);
+    }
     for (const BoxCopy& box : copies_) copy_slab(box, 0, box.count[0]);
+  }
+
+  // Fills a value that no stage makes, if it has a ring.
+  void bring(int index) {
+    const ChainValue& value = chain_.values[index];
+    if (value.producer != absent || scratch_.buffer_of[index] == absent) return;
+    if (value.load != absent)
+      return copy(places_[index], array_of(value.load, abi::read_word), region_of(index), value);
+    const Frame& frame = frames_[scratch_.buffer_of[index]];
+    const Box zeros = slab_of(index, frame.box);
+    std::memset(places_[index].at(zeros.low), 0, zeros.extent(0) * frame.strides[0]);
   }
 
   void run_stage(int index) {
     const ChainStage& stage = chain_.stages[index];
     std::optional<Box> region;
-    for (const ChainUse& use : stage.uses) {
-      if (use.result != absent) region = region_of(use.result);
-      if (use.value == absent) continue;
-      const ChainValue& value = chain_.values[use.value];
-      if (value.call != index || value.producer != absent || value.load != absent) continue;
-      const Frame& frame = frames_[scratch_.buffer_of[use.value]];
-      const Box zeros = slab_of(use.value, frame.box);
-      std::memset(places_[use.value].at(zeros.low), 0, zeros.extent(0) * frame.strides[0]);
+    for (auto use = stage.uses.begin(); use != stage.uses.end(); ++use) {
+      if (use->result != absent) region = region_of(use->result);
+      if (use->value != absent && chain_.values[use->value].call == index &&
+          chain_.values[use->value].parameter == use - stage.uses.begin())
+        bring(use->value);
     }
     if (!region || region->empty()) return;
 
@@ -136,7 +177,7 @@ class TileWorker {
       for (const ChainUse& use : stage.uses) {
         if (!stage.partial || use.result == absent || use.value == absent) continue;
         for (const Box& rest : difference(image, range)) {
-          copy(places_[use.result], places_[use.value], rest, chain_.values[use.result].size);
+          copy(places_[use.result], places_[use.value], rest, chain_.values[use.result]);
         }
       }
     });
@@ -145,7 +186,7 @@ class TileWorker {
       const ChainValue& value = chain_.values[use.result];
       if (value.store != absent)
         copy(array_of(value.store, abi::write_word), places_[use.result],
-             slab_of(use.result, tile_), value.size);
+             slab_of(use.result, tile_), value);
     }
   }
 

@@ -52,8 +52,8 @@ class TileSearch {
     const Scratch scratch = assign_scratch(chain);
     cached_ = scratch.buffers;
     for (std::size_t i = 0; i < chain.values.size(); ++i) {
-      if (chain.values[i].load != absent)
-        cached_.push_back({chain.values[i].size, scratch.leads[i]});
+      if (chain.values[i].load != absent && scratch.buffer_of[i] == absent)
+        cached_.push_back({chain.values[i].size, 1, scratch.leads[i]});
     }
   }
 
@@ -90,7 +90,7 @@ class TileSearch {
     const double slab_cells = std::min(cache_bytes_ / cache_bytes_per_slab_cell, most_slab_cells);
     const Int slab = Int(std::ceil(slab_cells * planes / widest));
     double bytes = 0;
-    for (const auto& [element_size, lead] : cached_)
+    for (const auto& [element_size, parts, lead] : cached_)
       bytes += element_size * widest * std::min(double(lead.planes(slab)) / planes, 1.0);
     if (bytes > cache_bytes_) return;
     const Int tiles = product(parts_);
@@ -130,18 +130,20 @@ Scratch assign_scratch(const Chain& chain) {
   for (std::size_t i = 0; i < chain.values.size(); ++i) {
     const ChainValue& value = chain.values[i];
     // A result that nobody needs beyond the tile goes straight to its array.
-    if (value.load != absent || (value.store != absent && value.need.empty())) continue;
+    if (value.parts == 1 && (value.load != absent || (value.store != absent && value.need.empty())))
+      continue;
     const Lead lead = scratch.leads[i];
     const auto is_free = [&](std::size_t buffer) {
       return busy_until[buffer] < value.call &&
              scratch.buffers[buffer].element_size == value.size &&
+             scratch.buffers[buffer].parts == value.parts &&
              lead.written <= scratch.buffers[buffer].lead.oldest;
     };
     std::size_t buffer = 0;
     while (buffer < busy_until.size() && !is_free(buffer)) ++buffer;
     if (buffer == busy_until.size()) {
       busy_until.emplace_back();
-      scratch.buffers.push_back({value.size, lead});
+      scratch.buffers.push_back({value.size, value.parts, lead});
     }
     scratch.buffers[buffer].lead.oldest = lead.oldest;
     busy_until[buffer] = last_use[i];
@@ -183,6 +185,8 @@ Form stage_form(const Form& form, const ChainStage& stage) {
       field.stores = true;
       if (use.kind == UseKind::out || use.value == absent) field.start = abi::Start::zero;
     }
+    const int value = use.result != absent ? use.result : use.value;
+    if (value != absent && form.chain->values[value].parts > 1) field.stride = abi::Stride::planar;
     call.fields.push_back(planned.add_field(field, binding));
   }
   Form& result = planned.recipe.form;

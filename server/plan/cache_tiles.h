@@ -18,7 +18,7 @@ struct Lead {
 };
 
 struct ScratchBuffer {
-  int element_size;
+  int element_size, parts;
   Lead lead;  // over all its values
 };
 

@@ -17,6 +17,7 @@ inline constexpr int absent = -1;
 struct ChainValue {
   int call, parameter;  // a use that gives its type
   int size;
+  int parts = 1;                      // of a record that a CPU keeps field by field
   int producer = absent;              // the stage. With none, it is loaded, or else zero
   int load = absent, store = absent;  // fields
   Margin need;                        // around a worker's box

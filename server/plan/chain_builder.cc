@@ -22,6 +22,20 @@ bool keeps_axes(const View& view) {
   return view.axes.size() == view.origin.size();
 }
 
+// Into which a CPU can cut a parameter's elements: see kernels/pass/planar.h.
+int parts_of(const Parameter& parameter) {
+  constexpr Int most_loads = 1024;  // a Near of them is read whole, before its kernel runs
+  const std::vector<abi::Scalar>& fields = parameter.type.fields;
+  Int loads = std::ssize(fields);
+  for (const Int radius : parameter.radius) loads *= 2 * radius + 1;
+  const auto all_have = [&](int size) {
+    return size * std::ssize(fields) == parameter.type.size &&
+           std::all_of(fields.begin(), fields.end(),
+                       [&](abi::Scalar field) { return traits(field).size == size; });
+  };
+  return loads <= most_loads && (all_have(4) || all_have(8)) ? int(fields.size()) : 1;
+}
+
 // What stops a launch from joining is thrown, as text.
 class ChainBuilder {
  public:
@@ -65,10 +79,12 @@ class ChainBuilder {
       track.value = stage.uses[i].result;
     }
     chain_.stages.push_back(std::move(stage));
+    is_harmless_ &= traits.harmless;
   }
 
   PlannedPass finish() && {
     find_needs();
+    if (!on_gpu() && is_harmless_ && shape_.size() > 1) split_records();
     for (auto& [buffer, track] : tracks_) bind_array(buffer, track);
     Pass& pass = planned_.pass;
     pass.origin = group_.launches[0]->origin;
@@ -289,6 +305,23 @@ class ChainBuilder {
     }
   }
 
+  // All or none of them, since one that is left whole keeps its stages from vectorising.
+  void split_records() {
+    std::vector<ChainValue> values = chain_.values;
+    for (ChainValue& value : values)
+      value.parts = parts_of(group_.launches[value.call]->kernel->parameters[value.parameter]);
+    for (int stage = 0; stage < stages(); ++stage) {
+      for (int i = 0; i < std::ssize(chain_.stages[stage].uses); ++i) {
+        const ChainUse& use = chain_.stages[stage].uses[i];
+        const int parts = parts_of(group_.launches[stage]->kernel->parameters[i]);
+        for (const int value : {use.value, use.result}) {
+          if (value != absent && values[value].parts != parts) return;
+        }
+      }
+    }
+    chain_.values = std::move(values);
+  }
+
   void bind_array(BufferId buffer, const Track& track) {
     const bool is_zero = group_.zeroed.contains(buffer) || group_.temporary.contains(buffer);
     const bool loads = track.first != absent && !is_zero;
@@ -323,6 +356,7 @@ class ChainBuilder {
   Dims shape_, zeros_;
   PlannedPass planned_{};
   Chain chain_;
+  bool is_harmless_ = true;
   PerAxis<bool> bounded_;  // axes on which some Near has an edge
   std::map<BufferId, Track> tracks_;
   std::set<BufferId> broadcast_, reduced_;

@@ -40,13 +40,13 @@ bool is_assigned_next(std::span<const Step> steps, const Array& array) {
 
 }  // namespace
 
-Int Planner::Buffer::shard_bytes() const {
+Int Planner::Buffer::shard_bytes(const Target& target) const {
   // An inner box has a halo on both sides.
   Box box = layout.largest_box();
   for (int axis = 0; axis < box.axes(); ++axis) {
     box.high[axis] += halo.below[axis] + halo.above[axis];
   }
-  return Frame::padded(box, element_size, 0).bytes;
+  return Frame::on(target.device, box, element_size, 0).bytes;
 }
 
 void Planner::begin() {
@@ -79,7 +79,7 @@ Plan Planner::drop_windows() {
 
 Int Planner::bytes_of(BufferId buffer) const {
   const auto found = buffers_.find(buffer);
-  return found == buffers_.end() ? 0 : found->second.shard_bytes();
+  return found == buffers_.end() ? 0 : found->second.shard_bytes(target_);
 }
 
 void Planner::undo() {
@@ -104,7 +104,7 @@ void Planner::take(Int lasting, Int passing) {
 const Planner::Buffer& Planner::admit(const Array& array) {
   Buffer& buffer = edit(array.buffer());
   buffer = {array.layout, array.type.size, Margin::none(array.layout.shape.size())};
-  take(buffer.shard_bytes());
+  take(buffer.shard_bytes(target_));
   return buffer;
 }
 
@@ -154,7 +154,7 @@ void Planner::add(const Free& free) {
   plan_.emplace_back(Release{free.buffer});
   Buffer& buffer = edit(free.buffer);
   release_windows(buffer, buffer.windows.size());
-  take(-buffer.shard_bytes());
+  take(-buffer.shard_bytes(target_));
   buffers_.erase(free.buffer);
 }
 
@@ -216,7 +216,7 @@ void Planner::add(PlannedPass planned) {
 void Planner::add(const Until& until) {
   LeaveIf leave{until.condition.buffer(), std::exchange(changing_, {})};
   for (const BufferId buffer : leave.changing)
-    trial_bytes_ += buffers_.contains(buffer) ? buffers_.at(buffer).shard_bytes() : 0;
+    trial_bytes_ += buffers_.contains(buffer) ? buffers_.at(buffer).shard_bytes(target_) : 0;
   plan_.emplace_back(std::move(leave));
 }
 
@@ -295,9 +295,9 @@ void Planner::account_for(Pass& pass, const Form& form) {
   for (const Halo& halo : pass.halos) {
     if (buffers_.at(halo.buffer).halo.covers(halo.margin)) continue;
     Buffer& buffer = edit(halo.buffer);
-    const Int narrower = buffer.shard_bytes();
+    const Int narrower = buffer.shard_bytes(target_);
     buffer.halo = buffer.halo.widened(halo.margin);
-    take(buffer.shard_bytes() - narrower, narrower);
+    take(buffer.shard_bytes(target_) - narrower, narrower);
   }
 
   const auto is_written = [&](BufferId buffer) {
@@ -317,7 +317,7 @@ void Planner::account_for(Pass& pass, const Form& form) {
           field.size;
     if (field.has_ghosts) passing += keep_listing(pass.need_of(pass.bindings[field.list]), binding);
     if (binding.access == Access::flipped)
-      passing += buffers_.at(binding.view.buffer).shard_bytes();
+      passing += buffers_.at(binding.view.buffer).shard_bytes(target_);
     if (binding.access != Access::staged) continue;
     const Need need = pass.need_of(binding);
     const Int bytes =

@@ -48,7 +48,7 @@ class Planner {
     Margin halo;
     std::vector<Window> windows;  // oldest first
 
-    Int shard_bytes() const;
+    Int shard_bytes(const Target& target) const;
   };
 
   void begin();

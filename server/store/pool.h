@@ -27,6 +27,7 @@ class Pool {
   void trim();
 
   Int used() const { return used_; }
+  DeviceKind kind() const { return device_.info().kind; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -15,8 +15,8 @@ Shard::Shard(Pool& pool, const Layout& layout, int worker, int element_size, con
       element_size_(element_size),
       owned_(layout.box_of(worker)),
       room_(room),
-      frame_(Frame::padded(room.around(owned_, layout.shape), element_size,
-                           owned_.low[owned_.axes() - 1])),
+      frame_(Frame::on(pool.kind(), room.around(owned_, layout.shape), element_size,
+                       owned_.low[owned_.axes() - 1])),
       block_(pool.take(frame_.bytes)),
       id_(++shards_made),
       valid_halo_(Margin::none(owned_.axes())) {}

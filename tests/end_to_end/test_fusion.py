@@ -276,6 +276,41 @@ void drift(Near<Cell, 1, 1> u, Out<Cell> next) {
     assert_same(np.asarray(u)["part"], values)
 
 
+@pytest.mark.parametrize(
+    ("mode", "number", "shape"),
+    [
+        ("constant", "double", (37, 301)),
+        ("wrap", "float", (40, 523)),
+        ("reflect", "float", (9, 11, 70)),
+        ("constant", "float", (9, 11, 300)),
+    ],
+)
+def test_records_keep_their_bits_at_edges_and_in_parts_of_arrays(mode, number, shape):
+    ones, back, across = (", ".join([str(d)] * (len(shape) - 1)) for d in (1, -1, 0))
+    source = f"""
+struct Pair {{ {number} a, b; }};
+void mix(Near<Pair, {ones}, 2> u, Out<Pair> next) {{
+  next = {{u({back}, 2).b - u({across}, -1).a, u({ones}, 0).a + u({across}, 0).b}};
+}}
+void turn(Pair other, Pair& u) {{ u = {{u.b, u.a + other.b}}; }}"""
+    mix, turn = (gl.Kernel(source, name) for name in ("mix", "turn"))
+    dtype = {"float": "float32", "double": "float64"}[number]
+    start = random((*shape, 2), dtype).view([("a", dtype), ("b", dtype)])[..., 0]
+
+    def step(u, v):
+        mix(gl.padded(u, mode), v)
+        turn(v[2:-1, ..., 3:], u[2:-1, ..., 3:])
+
+    def run(**tuning):
+        gl.tune(**tuning)
+        u, v = gl.asarray(start), gl.zeros(shape, start.dtype)
+        gl.repeat(4, lambda: step(u, v))
+        return [np.asarray(array).view(dtype) for array in (u, v)]
+
+    for fused, apart in zip(run(fusion="eager", depth=2), run(fusion="off"), strict=True):
+        assert_same(fused, apart)
+
+
 def test_a_chosen_tile_changes_no_bit(service):
     gl.tune("eager", depth=2, thread_rows=3, thread_columns=2, warps=6)
     values = plate(service)
