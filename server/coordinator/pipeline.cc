@@ -74,9 +74,8 @@ void Pipeline::tune(const Tuning& tuning) {
 }
 
 bool Pipeline::all_kernels(const Effects& effects, bool KernelTraits::*trait) {
-  return std::all_of(effects.kernels.begin(), effects.kernels.end(), [&](const KernelPtr& kernel) {
-    return kernel->is_plain || advice_.traits(kernel).*trait;
-  });
+  return std::all_of(effects.kernels.begin(), effects.kernels.end(),
+                     [&](const KernelPtr& kernel) { return advice_.is_safe(kernel, trait); });
 }
 
 // Work that may fail ends a plan. What follows could otherwise run on elements that were never

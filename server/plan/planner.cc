@@ -164,7 +164,7 @@ void Planner::add(const Launch& launch) {
   PlannedPass planned =
       is_tiny ? plan_tiny_pass(launch, target_) : plan_pass({.launches = {&launch}}, target_);
   planned.pass.is_checked =
-      loop_depth_ > 0 && !launch.kernel->is_plain && !advisor_.traits(launch.kernel).pure;
+      loop_depth_ > 0 && !advisor_.is_safe(launch.kernel, &KernelTraits::pure);
   limit_specialising(planned.recipe);
   if (planned.pass.update_size > 0)
     planned.pass.absorber =
@@ -204,8 +204,8 @@ void Planner::add(PlannedPass planned) {
   }
   if (loop_depth_ > 0 && target_.device == DeviceKind::cuda && target_.workers == 1) {
     for (const KernelPtr& kernel : planned.recipe.kernels) {
-      const auto is_safe = kernel->is_routine ? &KernelTraits::pure : &KernelTraits::harmless;
-      pass.heeds_faults |= !kernel->is_plain && !(advisor_.traits(kernel).*is_safe);
+      const auto way = kernel->is_routine ? &KernelTraits::pure : &KernelTraits::harmless;
+      pass.heeds_faults |= !advisor_.is_safe(kernel, way);
     }
   }
   planned.pass.module = module_for(std::move(planned.recipe));

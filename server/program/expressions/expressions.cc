@@ -159,23 +159,9 @@ std::optional<Array> Expressions::apply(const Call& call, const std::string& ori
       write(target, term_for({call.function, {value}}, target.shape(), target.type.scalar), origin);
     return std::nullopt;
   }
+  if (call.function == "matmul") return times_vector(call, origin);
 
   auto [shape, model] = broadcast_of(call);
-  if (call.function == "matmul") {
-    const TermPtr terms = term_for({"multiply", call.arguments}, shape, {});
-    std::vector<std::vector<Int>> cuts;
-    cuts.reserve(shape.size());
-    for (int axis = 0; axis + 1 < shape.size(); ++axis) cuts.push_back(model->layout.cuts_on(axis));
-    const Layout layout = Layout::cut(cuts, model->layout.replicated);
-    const Array result = workshop_.reserve(model->type, layout.shape, layout);
-    Launch launch = folding_lines(
-        terms, shape, shape.size() - 1,
-        fmt::format("Folding<{0}, {0}, gridloom::Adding<{0}>>", cpp_name(result.type)), result,
-        workshop_);
-    launch.origin = origin;
-    host_.emit({Create{result, false}, std::move(launch)});
-    return result;
-  }
   if (call.in_place) {
     const Array* target = array_in(call, 0);
     if (target == nullptr)
@@ -204,6 +190,24 @@ std::optional<Array> Expressions::apply(const Call& call, const std::string& ori
   return define(
       model ? workshop_.reserve_like(*model, result, shape) : workshop_.reserve(result, shape),
       term, origin);
+}
+
+// A tall matrix's product is a sum along its rows, which takes in the matrix's own term.
+Array Expressions::times_vector(const Call& call, const std::string& origin) {
+  const auto [shape, model] = broadcast_of(call);
+  const TermPtr terms = term_for({"multiply", call.arguments}, shape, {});
+  std::vector<std::vector<Int>> cuts;
+  cuts.reserve(shape.size());
+  for (int axis = 0; axis + 1 < shape.size(); ++axis) cuts.push_back(model->layout.cuts_on(axis));
+  const Layout layout = Layout::cut(cuts, model->layout.replicated);
+  Array result = workshop_.reserve(model->type, layout.shape, layout);
+  Launch launch =
+      folding_lines(terms, shape, shape.size() - 1,
+                    fmt::format("Folding<{0}, {0}, gridloom::Adding<{0}>>", cpp_name(result.type)),
+                    result, workshop_);
+  launch.origin = origin;
+  host_.emit({Create{result, false}, std::move(launch)});
+  return result;
 }
 
 Array Expressions::define(const Array& array, TermPtr term, const std::string& origin) {

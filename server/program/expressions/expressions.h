@@ -62,6 +62,7 @@ class Expressions {
   TermPtr term_for(const Array& array, const Dims& shape);
   TermPtr converted(TermPtr term, abi::Scalar type, bool merges);
   TermPtr term_for(const Call& call, const Dims& shape, std::optional<abi::Scalar> type);
+  Array times_vector(const Call& call, const std::string& origin);
   Array define(const Array& array, TermPtr term, const std::string& origin);
   void write(const Array& target, TermPtr value, const std::string& origin);
   void take_in(Launch& reduction);
