@@ -1,14 +1,19 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(gridloom VERSION 0.1.0 LANGUAGES C CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Gridloom needs GCC 16, but ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_VERSION}. docs/installing.md says where to get it.")
+endif()
 
 option(GRIDLOOM_SERVER "Build gridloomd" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDLOOM_CLI "Build the gridloom program" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDLOOM_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(GRIDLOOM_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -19,7 +19,7 @@ double median_seconds(int runs, const Action& action) {
     action();
     time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   return times[runs / 2];
 }
 
@@ -38,7 +38,7 @@ void measure(const std::string& folder) {
   });
 
   std::vector<int> values(1 << 27), back(values.size());
-  std::iota(values.begin(), values.end(), 0);
+  std::ranges::iota(values, 0);
   const double gigabytes = 1e-9 * sizeof(int) * values.size();
   std::optional<gl::Array> array;
   const double up = median_seconds(5, [&] {

@@ -17,6 +17,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What the daemon starts or loads while it runs.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++, openmpi-bin, libopenblas0")
+# What the daemon starts or loads while it runs, but for GCC 16, of which Debian 12 has no package.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6-dev, openmpi-bin, libopenblas0")
 include(CPack)

@@ -70,8 +70,8 @@ void merge(Index<N> i, Whole<typename Rule::Total, N> parts, Out<typename Rule::
   typename Rule::Total total{};
   for (Int part = 0; part < volume(counts); ++part) {
     const Position<N> offset = unflattened(part, counts);
-    [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { total.merge(parts((i[A] + offset.at[A])...)); }
-    (UpTo<N>{});
+    [&]<int... A>(Sequence<A...>)
+        GRIDLOOM_INLINED { total.merge(parts((i[A] + offset.at[A])...)); }(UpTo<N>{});
   }
   y = Rule::outcome(total.result());
 }

@@ -21,7 +21,8 @@ target_link_libraries(gridloom_proto PUBLIC protobuf::libprotobuf PkgConfig::grp
 if(grpc_VERSION VERSION_GREATER_EQUAL 1.60)
   target_compile_definitions(gridloom_proto PUBLIC NDEBUG)
 endif()
-target_compile_options(gridloom_proto PRIVATE -w)
+# Debian's Abseil includes <ciso646>, which has a #warning.
+target_compile_options(gridloom_proto PRIVATE -w INTERFACE -Wno-cpp)
 set_target_properties(gridloom_proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Python's messages go into its package, which is installed from the checkout.

@@ -291,7 +291,7 @@ void two_stream(long particles, long steps, long cells, double dt, double* x, do
   for (long step = 0; step < steps; ++step) {
     counts.assign(cells + 1, 0);
     double* grid = counts.data();
-#pragma omp parallel for reduction(+ : grid[:cells + 1])
+#pragma omp parallel for reduction(+ : grid[ : cells + 1])
     for (long i = 0; i < particles; ++i) {
       int left = int(x[i]);
       const double share = x[i] - left;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 #include <span>
 
 namespace gridloom::cli {
@@ -52,7 +51,7 @@ ArrayText::ArrayText(const v1::ArrayInfo& array, bool json)
       return fmt::format("\"{:02x}\"", fmt::join(record, ""));
     };
   }
-  const auto size = std::accumulate(shape_.begin(), shape_.end(), 1ULL, std::multiplies());
+  const auto size = std::ranges::fold_left(shape_, 1ULL, std::multiplies());
   abbreviated_ = !json && size > most_shown_whole;
   text_ = size == 0 ? "[]" : std::string(shape_.size(), '[');
 }

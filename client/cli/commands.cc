@@ -4,6 +4,7 @@
 #include <gridloom/errors.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 
 #include "daemon.h"
@@ -50,8 +51,7 @@ v1::Submission submission_of(const Options& options) {
   submission.set_id(options.id.empty() ? fmt::format("{:08x}{:04x}", random(), random() & 0xffff)
                                        : checked_id(options));
   std::string name = fs::path(options.job).filename();
-  std::replace_if(
-      name.begin(), name.end(), [](unsigned char c) { return std::iscntrl(c); }, '?');
+  std::replace_if(name.begin(), name.end(), [](unsigned char c) { return std::iscntrl(c); }, '?');
   submission.set_name(name);
   submission.set_deadline(options.deadline);
   return submission;
@@ -196,8 +196,8 @@ void doctor(const Options& options) {
       diagnose([&]() -> const Service& { return service.emplace(options, interrupts).get(); },
                interrupts.first());
   output("{}", options.json ? json_object(diagnosis) + '\n' : diagnosis_text(diagnosis));
-  const auto failed = std::count_if(diagnosis.checks().begin(), diagnosis.checks().end(),
-                                    [](const auto& check) { return check.verdict() == "failed"; });
+  const auto failed = std::ranges::count_if(
+      diagnosis.checks(), [](const auto& check) { return check.verdict() == "failed"; });
   if (failed > 0) throw ReportedFailure(counted(failed, "check") + " failed");
 }
 

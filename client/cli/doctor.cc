@@ -47,7 +47,7 @@ void try_a_kernel(const detail::Service& service, v1::Diagnosis& diagnosis) try 
       "Trust no result until the devices, the compiler and the network have been tested");
 } catch (const CompileError& error) {
   add(diagnosis, "trial", error.what(),
-      "Install g++ 12 or later on every host, or name one with --compiler");
+      "Install g++ 16 on every host, or name one with --compiler");
 } catch (const FileError& error) {
   add(diagnosis, "trial", error.what(), "Let every rank write to its --cache-dir and to $TMPDIR");
 } catch (const OutOfMemory& error) {

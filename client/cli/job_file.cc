@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <gridloom/errors.h>
 
+#include <algorithm>
 #include <set>
 
 #include "parameters.h"
@@ -102,7 +103,7 @@ class JobReader {
   const Field& field_for(const YAML::Node& key, const pb::Message& message) const {
     const pb::Descriptor& type = *message.GetDescriptor();
     const auto keys = keys_of(type, nullptr);
-    if (std::find(keys.begin(), keys.end(), key.Scalar()) == keys.end()) {
+    if (!std::ranges::contains(keys, key.Scalar())) {
       fail(key, fmt::format("unknown key {} in this {}: the keys are {}", described(key),
                             type.name(), key_list(type)));
     }

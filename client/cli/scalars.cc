@@ -113,7 +113,7 @@ std::int64_t parse_integer(const std::string& text) {
 }
 
 v1::Slice parse_slice(const std::string& text) {
-  const auto colons = std::count(text.begin(), text.end(), ':');
+  const auto colons = std::ranges::count(text, ':');
   if (colons != 1 && colons != 2) refuse(text, "is not a slice: write one such as 1:-1 or ::2");
   const std::string full = colons == 1 ? text + ':' : text;
   const std::size_t first = full.find(':'), second = full.rfind(':');
@@ -128,7 +128,7 @@ v1::Subscript parse_subscript(const std::string& text) {
   v1::Subscript subscript;
   if (text == "...") {
     subscript.mutable_ellipsis();
-  } else if (text.find(':') != std::string::npos) {
+  } else if (text.contains(':')) {
     *subscript.mutable_slice() = parse_slice(text);
   } else if (looks_like_number(text)) {
     subscript.set_at(parse_integer(text));
@@ -140,7 +140,7 @@ v1::Subscript parse_subscript(const std::string& text) {
 
 v1::FootprintAxis parse_footprint_axis(const std::string& text) {
   v1::FootprintAxis axis;
-  if (text.find(':') != std::string::npos) {
+  if (text.contains(':')) {
     const v1::Slice slice = parse_slice(text);
     if (slice.has_step() && slice.step() != 1) refuse(text, "has a step, which a footprint cannot");
     if (slice.start() >= 0 && slice.stop() >= 0) {

@@ -54,7 +54,7 @@ std::string invisible_cause(const std::string& text, const YAML::Mark& error) {
   std::string line;
   for (int number = 0; number <= error.line && std::getline(stream, line); ++number) {
     if (number < error.line - 1) continue;
-    if (line.find("\u00A0") != std::string::npos) {
+    if (line.contains("\u00A0")) {
       return fmt::format(". Line {} has a no-break space: type a plain one", number + 1);
     }
     if (line.find('\t') < line.find_first_not_of(" \t")) {

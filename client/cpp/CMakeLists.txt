@@ -15,5 +15,5 @@ set_target_properties(gridloom_client PROPERTIES
 target_include_directories(gridloom_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_options(gridloom_client PRIVATE LINKER:--exclude-libs,ALL)
-target_compile_features(gridloom_client PUBLIC cxx_std_20)
+target_compile_features(gridloom_client PUBLIC cxx_std_23)
 target_link_libraries(gridloom_client PRIVATE gridloom_link)

@@ -3,22 +3,17 @@
 name: gridloom
 channels: [conda-forge, nodefaults]
 dependencies:
-  # The GPUs' driver must support this major version.
-  - cuda-version=12
-  - cuda-cudart-static
-  - cuda-nvcc
-  - cuda-nvrtc-dev
-  - cuda-nvtx-dev
-  - libcublas-dev
+  # The toolkit comes from deploy/install-cuda: conda-forge's nvcc 13.3 refuses GCC 16.
+  - cuda-version=13
   - nccl
   - openmpi=5
   - ucx
 
   # CPU workers also need the compiler at run time.
-  - c-compiler
-  - cxx-compiler
+  - gxx=16
+  - sysroot_linux-64=2.34
   - ccache
-  - cmake>=3.25
+  - cmake>=4.4
   - ninja
   - pkg-config
 
@@ -41,6 +36,6 @@ dependencies:
   - zlib
 
   - pip
-  - python=3.12
+  - python>=3.14
 variables:
   GRIDLOOM_NO_APT: "1"

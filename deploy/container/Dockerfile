@@ -4,20 +4,27 @@
 
 # Any image of Debian 12.
 ARG BASE=debian:12-slim
+# Any image with /bin/micromamba.
+ARG MICROMAMBA=mambaorg/micromamba
 ARG DEVICE=cpu
 
-FROM ${BASE} AS toolkit-cpu
+FROM ${MICROMAMBA} AS micromamba
+
+# CPU workers need the compiler at run time too.
+FROM ${BASE} AS compilers
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
+COPY deploy/install-compilers /tmp/
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates \
+ && /tmp/install-compilers && rm -r /tmp/install-compilers /var/lib/apt/lists/*
+
+FROM compilers AS toolkit-cpu
 RUN mkdir -p /opt/cuda/lib
 
-# NVIDIA's own wheels, laid out as a toolkit. CUDA 13 needs a driver from 580 on.
-FROM ${BASE} AS toolkit-cuda
-ARG CUDA=13.0
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates python3-pip \
- && pip install --no-cache-dir --target /wheels \
-      "cuda-toolkit[cccl,cublas,cudart,nvcc,nvrtc,nvtx]==${CUDA}.*" nvidia-nccl-cu13 \
- && mv /wheels/nvidia/cu13 /opt/cuda && cp -rl /wheels/nvidia/nccl/include /wheels/nvidia/nccl/lib /opt/cuda \
- && rm -r /wheels && cd /opt/cuda/lib && ln -s lib ../lib64 \
- && for library in libcudart libnccl libnvrtc; do ln -s "$library".so.* "$library.so"; done
+# CUDA 13 needs a driver from 580 on.
+FROM compilers AS toolkit-cuda
+COPY deploy/install-cuda /tmp/
+RUN apt-get update && apt-get install -y --no-install-recommends python3-pip \
+ && /tmp/install-cuda /opt/cuda nvidia-nccl-cu13
 ENV PATH=/opt/cuda/bin:$PATH
 
 FROM toolkit-${DEVICE} AS build
@@ -32,7 +39,7 @@ RUN ./dev build -DGRIDLOOM_TESTS=OFF -DGRIDLOOM_CUDA="$([ "$DEVICE" = cuda ] && 
  && python3 -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir build/packages/*.whl \
  && rm -f /opt/cuda/lib/*.a
 
-FROM ${BASE}
+FROM compilers
 COPY --from=build /opt/cuda/lib /opt/cuda/lib
 COPY --from=build /opt/venv /opt/venv
 COPY --from=build /gridloom/build/packages/*.deb /tmp/

@@ -13,7 +13,7 @@ int main() try {
 
   gl::Connection connection = gl::local(2);
   const gl::Array u = gl::zeros<float>({256, 256});
-  gl::fill(u(gl::Slice{96, 160}, gl::Slice{96, 160}), 100);
+  gl::fill(u[gl::Slice{96, 160}, gl::Slice{96, 160}], 100);
   gl::repeat(1000, [&] { heat(u, u, 0.2); });
   std::cout << gl::sum(u > 50).item<long>() << " points are still hot\n";
   connection.close();

@@ -78,7 +78,7 @@ gl::Array charges(const Problem& problem) {
   const gl::Array numbers = gl::zeros_like(cube(problem.points), "uint64");
   draw(numbers);
   const gl::Array sorted = gl::sort(numbers, {.axis = std::nullopt});
-  return gl::astype<double>(numbers >= sorted(-10)) - gl::astype<double>(numbers <= sorted(9));
+  return gl::astype<double>(numbers >= sorted[-10]) - gl::astype<double>(numbers <= sorted[9]);
 }
 
 double solve(const Problem& problem, const gl::Array& charges) {

@@ -94,9 +94,9 @@ struct Folding {
   using Total = typename TotalFor<U, Op>::type;
   static GRIDLOOM_INLINE U term(T x, Int) { return U(x); }
   static GRIDLOOM_INLINE U outcome(U total) { return total; }
-  static GRIDLOOM_INLINE bool may_change(const Total& total,
-                                         U later) requires(Floating<U> && (same<Op, Minimum> ||
-                                                                           same<Op, Maximum>)) {
+  static GRIDLOOM_INLINE bool may_change(const Total& total, U later)
+    requires(Floating<U> && (same<Op, Minimum> || same<Op, Maximum>))
+  {
     // Of two zeros, the sign decides.
     return !(same<Op, Minimum> ? total.result() < later : later < total.result());
   }
@@ -158,8 +158,9 @@ struct Seeking {
 
   static GRIDLOOM_INLINE Term term(T x, Int at) { return {x, at}; }
   static GRIDLOOM_INLINE int64_t outcome(Term total) { return total.at; }
-  static GRIDLOOM_INLINE bool may_change(const Total& total,
-                                         Term later) requires(Before::is_plain) {
+  static GRIDLOOM_INLINE bool may_change(const Total& total, Term later)
+    requires(Before::is_plain)
+  {
     return Before{}(later.value, total.result().value);
   }
 };

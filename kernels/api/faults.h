@@ -62,8 +62,7 @@ template <int N>
 GRIDLOOM_INLINE void check_index(const Caller& caller, Position<N> index, Position<N> extents) {
   const bool is_outside = [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED {
     return ((Word(index.at[A]) >= Word(extents.at[A])) || ...);
-  }
-  (UpTo<N>{});
+  }(UpTo<N>{});
   if (is_outside) fail_index(abi::FaultKind::index, caller, index, extents);
 }
 

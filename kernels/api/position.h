@@ -27,8 +27,7 @@ GRIDLOOM_INLINE Int dot(Position<N> a, Position<N> b) {
 template <int N>
 GRIDLOOM_INLINE constexpr Int volume(Position<N> extents) {
   Int points = 1;
-  [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { ((points *= extents.at[A]), ...); }
-  (UpTo<N>{});
+  [&]<int... A>(Sequence<A...>) GRIDLOOM_INLINED { ((points *= extents.at[A]), ...); }(UpTo<N>{});
   return points;
 }
 

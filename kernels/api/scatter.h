@@ -40,7 +40,11 @@ struct Scatter {
     const Scatter& scatter;
     Position<N> at;
     GRIDLOOM_INLINE void add(const T& x) const { scatter.update(at, x); }
-    GRIDLOOM_INLINE void operator=(const T& x) const requires same<Op, Assign> { add(x); }
+    GRIDLOOM_INLINE void operator=(const T& x) const
+      requires same<Op, Assign>
+    {
+      add(x);
+    }
   };
 
   GRIDLOOM_INLINE long extent(Int axis) const { return extent_on(axis, extents, caller); }

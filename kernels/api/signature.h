@@ -50,8 +50,7 @@ constexpr int count_fields(Sequence<I...>) {
     return count_fields<T>(Sequence<I..., count>{});
   } else {
     // A further member that is no number, such as a pointer, would take these empty braces.
-    return requires { T{(void(I), FieldProbe{})..., {}}; }
-    ? 0 : count;
+    return requires { T{(void(I), FieldProbe{})..., {}}; } ? 0 : count;
   }
 }
 

@@ -105,7 +105,7 @@ struct Window<Near<T, Radius...>, Word0, Known, Narrow, Edges...> : Windowed<T, 
   static GRIDLOOM_INLINE P bind(P*, Held& held, Nothing&, const auto& visit, int call,
                                 int parameter) {
     P near{held.around};
-    near.around.loaded = held.loaded + volume(box) / 2;
+    if constexpr (is_planar) near.around.loaded = held.loaded + volume(box) / 2;
     near.around.site = {call, parameter, visit.point()};
     return near;
   }

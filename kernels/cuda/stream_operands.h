@@ -18,8 +18,7 @@ struct Neighbourhood {
   GRIDLOOM_INLINE T read(Position<Axes> offset) const {
     return [&]<int... A>(Sequence<A...>) {
       return centre[(... + (int(offset.at[A]) * strides[A]))];
-    }
-    (UpTo<Axes>{});
+    }(UpTo<Axes>{});
   }
 };
 

@@ -38,8 +38,7 @@ GRIDLOOM_INLINE void merge_block(Total& total) {
   __syncthreads();
   if (threadIdx.x >= 32) return;
   total = threadIdx.x < warps ? from_bytes<Total>(of_warp[threadIdx.x]) : Total{};
-  merge_lanes(
-      total, requires { total.merge_warp(); } ? 32 : 1 << (32 - __clz(warps - 1)));
+  merge_lanes(total, requires { total.merge_warp(); } ? 32 : 1 << (32 - __clz(warps - 1)));
 }
 
 // Collective over one block.

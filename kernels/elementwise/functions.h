@@ -37,7 +37,9 @@ GRIDLOOM_INLINE float in_register(float x) {
 }
 
 template <class T>
-GRIDLOOM_INLINE T abs(T x) requires Real<T> {
+GRIDLOOM_INLINE T abs(T x)
+  requires Real<T>
+{
   if constexpr (Floating<T>) {
     return ::fabs(x);
   } else {

@@ -63,10 +63,9 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
       headline += fmt::format(" (line {} of its source)", line);
     } else if (!reason.empty()) {
       headline += ": " + reason;
-    } else if (!sources[i]->builtin.empty() &&
-               log.find("using gridloom_function") == std::string::npos) {
+    } else if (!sources[i]->builtin.empty() && !log.contains("using gridloom_function")) {
       headline += " with these arrays; docs/algorithms.md says what an operator needs";
-    } else if (!sources[i]->builtin.empty() || log.find("gridloom_kernel()") != std::string::npos) {
+    } else if (!sources[i]->builtin.empty() || log.contains("gridloom_kernel()")) {
       headline += fmt::format(
           ": {} needs exactly one function of that name, and a template needs "
           "its arguments, as in heat<double>",
@@ -76,7 +75,7 @@ int relocate(std::string& log, const std::string& name, const KernelSource& sour
       replace_all(log, fmt::format("{}gridloom_source{}::", outer, i), "");
     }
   }
-  if (log.find("did you forget to") != std::string::npos) {
+  if (log.contains("did you forget to")) {
     headline += "; kernels have only the part of the standard library that docs/kernels.md lists";
   }
   refuse(ErrorKind::compile, "{}:\n{}", headline, log);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "server/core/error.h"
@@ -51,8 +52,7 @@ void DiskCache::evict() const {
     const Entry found{entry.last_write_time(gone), Int(entry.file_size(gone)), entry.path()};
     if (!gone) entries.push_back(found);
   }
-  std::sort(entries.begin(), entries.end(),
-            [](const Entry& a, const Entry& b) { return a.used > b.used; });
+  std::ranges::sort(entries, [](const Entry& a, const Entry& b) { return a.used > b.used; });
   Int kept = 0;
   for (const Entry& entry : entries) {
     if ((kept += entry.size) > capacity_) fs::remove(entry.path, gone);

@@ -66,29 +66,28 @@ class Workspace {
 class HostToolchain : public Toolchain {
  public:
   HostToolchain(const std::string& program, int most_seconds)
-      : most_seconds_(most_seconds), command_ {
-    program, "-std=c++20", "-march=native",
+      : most_seconds_(most_seconds),
+        command_{
+            program, "-std=c++20", "-march=native",
 #ifdef __x86_64__
-        "-mprefer-vector-width=512",
-        "-mtune-ctrl=^use_gather",  // single loads were 3 times as fast on Zen 5
+            "-mprefer-vector-width=512",
+            "-mtune-ctrl=^use_gather",  // single loads were 3 times as fast on Zen 5
 #if __GLIBC_PREREQ(2, 35)
-        "-DGRIDLOOM_LIBMVEC",
+            "-DGRIDLOOM_LIBMVEC",
 #endif
 #endif
-        "-O3",
-        // A loop vectorises only if the kernel's helpers, and its loops over neighbours,
-        // dissolve in it.
-        "-finline-limit=20000", "--param=large-function-growth=10000",
-        "--param=large-stack-frame-growth=10000", "--param=max-completely-peeled-insns=5000",
-        "--param=sra-max-scalarization-size-Ospeed=8192",
-        "--param=sra-max-propagations=1024",   // or Whole and Scatter stay in memory
-        "-fno-tree-loop-distribute-patterns",  // a call of memcpy is slower than a short loop
-        "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
-        "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC", "-pipe", "-nostdinc", "-I.",
-        "-Werror=return-type", "-Wno-narrowing", "-fmax-errors=5",
-        "-fno-diagnostics-show-line-numbers", "-o", "output"
-  }
-  {
+            "-O3",
+            // A loop vectorises only if the kernel's helpers, and its loops over neighbours,
+            // dissolve in it.
+            "-finline-limit=20000", "--param=large-function-growth=10000",
+            "--param=large-stack-frame-growth=10000", "--param=max-completely-peeled-insns=5000",
+            "--param=sra-max-scalarization-size-Ospeed=8192",
+            "--param=sra-max-propagations=1024",   // or Whole and Scatter stay in memory
+            "-fno-tree-loop-distribute-patterns",  // a call of memcpy is slower than a short loop
+            "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv",
+            "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-fvisibility=hidden", "-fPIC",
+            "-pipe", "-nostdinc", "-I.", "-Werror=return-type", "-Wno-narrowing", "-fmax-errors=5",
+            "-fno-diagnostics-show-line-numbers", "-o", "output"} {
     // The predefined macros tell the compiler's version and the instructions that this CPU has.
     const Compiled probe =
         Workspace(most_seconds).run(with({"-E", "-dM", "-x", "c++", "/dev/null"}));

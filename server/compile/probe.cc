@@ -1,5 +1,6 @@
 #include "server/compile/probe.h"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <set>
@@ -9,9 +10,7 @@ namespace gridloomd {
 namespace {
 
 bool has_any(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
-    return text.find(word) != std::string_view::npos;
-  });
+  return std::ranges::any_of(words, [&](std::string_view word) { return text.contains(word); });
 }
 
 std::set<int> marks_in(std::string_view assembly) {
@@ -29,9 +28,10 @@ std::set<int> marks_in(std::string_view assembly) {
 ParameterTraits traits_of(const Parameter& parameter, int first_mark, const std::set<int>& marks) {
   const auto marked = [&](int mark) { return marks.contains(first_mark + mark); };
   ParameterTraits traits{parameter.radius, parameter.radius, true, marked(abi::start_mark)};
-  const bool is_probed = parameter.axes <= abi::stream_axes &&
-                         std::all_of(parameter.radius.begin(), parameter.radius.end(),
-                                     [](Int radius) { return radius <= abi::max_probed_radius; });
+  const bool is_probed =
+      parameter.axes <= abi::stream_axes && std::ranges::all_of(parameter.radius, [](Int radius) {
+        return radius <= abi::max_probed_radius;
+      });
   if (parameter.role != abi::Role::near || !is_probed) return traits;
   traits.diagonal = marked(abi::diagonal_mark);
   for (int axis = 0; axis < parameter.axes; ++axis) {

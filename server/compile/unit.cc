@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "server/compile/spelling.h"
@@ -68,10 +69,10 @@ std::string instance(std::size_t index, const KernelSource& source, std::string_
 Unit unit_of(Product product, std::string_view headers,
              const std::vector<const KernelSource*>& sources, const std::vector<bool>& unrolls) {
   Unit unit{product, std::string(headers), {}, sources[0]->fast_math};
-  if (std::any_of(sources.begin(), sources.end(),
-                  [](auto* source) { return !source->builtin.empty() || source->is_expression; }))
+  if (std::ranges::any_of(
+          sources, [](auto* source) { return !source->builtin.empty() || source->is_expression; }))
     unit.main += includes({"builtins"});
-  if (std::any_of(sources.begin(), sources.end(), std::mem_fn(&KernelSource::is_expression)))
+  if (std::ranges::any_of(sources, std::mem_fn(&KernelSource::is_expression)))
     unit.main += includes({"elementwise/functions"});
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const KernelSource& source = *sources[i];
@@ -91,9 +92,9 @@ Unit unit_of(Product product, std::string_view headers,
 
 // Its loops probably run over neighbours, whose offsets should become constants.
 bool is_small_stencil(const Kernel& kernel) {
-  return std::any_of(kernel.parameters.begin(), kernel.parameters.end(), [](const Parameter& p) {
+  return std::ranges::any_of(kernel.parameters, [](const Parameter& p) {
     return p.role == abi::Role::near && p.axes <= abi::stream_axes &&
-           *std::max_element(p.radius.begin(), p.radius.end()) <= abi::max_probed_radius;
+           *std::ranges::max_element(p.radius) <= abi::max_probed_radius;
   });
 }
 

@@ -1,5 +1,7 @@
 #include "server/coordinator/cluster.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -9,7 +11,7 @@ constexpr Int gpu_min_shard_elements = 1 << 18;
 
 constexpr std::chrono::milliseconds longest_wait_for_usage(150), moment(1000);
 
-Int least(const Directory& directory, Int Directory::Entry::*budget) {
+Int least(const Directory& directory, Int Directory::Entry::* budget) {
   Int found = std::numeric_limits<Int>::max();
   for (const Directory::Entry& worker : directory.workers) found = std::min(found, worker.*budget);
   return found;
@@ -22,9 +24,7 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path s
       store_(std::move(store)),
       ledger_(least(directory(), &Directory::Entry::budget),
               least(directory(), &Directory::Entry::spill_budget),
-              [this](SessionId session, BufferId buffer) {
-                command(Spill{session, buffer});
-              }) {
+              [this](SessionId session, BufferId buffer) { command(Spill{session, buffer}); }) {
   const std::vector<Directory::Entry>& workers = daemon.directory().workers;
   const DeviceKind device = workers[0].device.kind;
   if (min_shard_elements == 0) {
@@ -41,8 +41,7 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path s
   target_.latency += daemon.directory().latency;  // packing and unpacking take the rest
   // Unequal workers get shares by their threads or multiprocessors.
   for (const Directory::Entry& worker : workers) target_.shares.push_back(worker.device.cores);
-  if (std::count(target_.shares.begin(), target_.shares.end(), first.cores) == target_.workers)
-    target_.shares.clear();
+  if (std::ranges::count(target_.shares, first.cores) == target_.workers) target_.shares.clear();
   for (const Directory::Entry& worker : workers)
     target_.shared_bytes = std::min(target_.shared_bytes, worker.device.shared_bytes);
   usage();

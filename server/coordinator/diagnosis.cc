@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "server/core/file.h"
 
 namespace gridloomd {
@@ -134,9 +136,8 @@ class Doctor {
   Finding shared_memory() const {
     Int least = INT64_MAX;
     for (const auto& [host, workers] : hosts_) {
-      const Int ranks =
-          std::count_if(directory_.ranks.begin(), directory_.ranks.end(),
-                        [&, &host = host](const Survey& rank) { return rank.host == host; });
+      const Int ranks = std::ranges::count_if(
+          directory_.ranks, [&, &host = host](const Survey& rank) { return rank.host == host; });
       const Int wanted = directory_.transport == TransportKind::nccl
                              ? shared_bytes_for_nccl
                              : ranks * shared_bytes_of_a_rank;
@@ -230,7 +231,7 @@ class Doctor {
   }
 
   const Examination* find(const std::function<bool(const Examination&)>& holds) const {
-    const auto found = std::find_if(workers_.begin(), workers_.end(), holds);
+    const auto found = std::ranges::find_if(workers_, holds);
     return found == workers_.end() ? nullptr : &*found;
   }
 
@@ -259,8 +260,8 @@ std::vector<Examination> examine(Cluster& cluster, const std::filesystem::path& 
       store(absolute(cluster.store()) / "mark", 0600);
   std::vector<Examination> found =
       cluster.command(Examine{{state.path(), store.path()}}).examinations;
-  std::sort(found.begin(), found.end(),
-            [](const Examination& a, const Examination& b) { return a.worker < b.worker; });
+  std::ranges::sort(found,
+                    [](const Examination& a, const Examination& b) { return a.worker < b.worker; });
   return found;
 }
 

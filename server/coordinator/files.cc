@@ -2,6 +2,9 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "server/coordinator/session.h"
 #include "server/core/file.h"
@@ -30,7 +33,7 @@ fs::path save_target(const std::string& path) {
 }
 
 void check_names(const FileSpec& file) {
-  if (!file.path.starts_with('/') || file.path.find('\0') != std::string::npos)
+  if (!file.path.starts_with('/') || file.path.contains('\0'))
     refuse(ErrorKind::invalid, "'{:.200}' is not an absolute path", file.path.c_str());
   if (!is_plain_text(file.dataset, 4096))
     refuse(ErrorKind::invalid, "a dataset's name has up to 4096 bytes, and no control characters");
@@ -48,7 +51,7 @@ Dims chunks_for(const Array& array, const FileSpec& file) {
   if (shape.empty() || product(shape) == 0 || (file.chunks.empty() && file.compression == 0))
     return {};
   while (file.chunks.empty() && product(chunks) * array.type.size > usual_chunk_bytes) {
-    Int& longest = *std::max_element(chunks.begin(), chunks.end());
+    Int& longest = *std::ranges::max_element(chunks);
     longest = ceil_div(longest, 2);
   }
   if (chunks.size() != shape.size() || product(chunks) == 0 ||
@@ -92,8 +95,7 @@ Layout cut_between_chunks(Layout layout, const Dims& chunks) {
 
 // As HDF5 itself does. Or else what another writer adds would be lost with the old file.
 std::unique_ptr<File> locked(const fs::path& target) {
-  struct stat opened {
-  }, named{};
+  struct stat opened{}, named{};
   if (stat(target.c_str(), &named) != 0) return nullptr;
   auto file = std::make_unique<File>(target, O_RDWR);
   if ((flock(file->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) ||
@@ -201,7 +203,7 @@ void Session::save(const std::string& name, const FileSpec& file) {
 
   // The earlier file stays whole until every rank has written its part of the new one.
   const std::unique_ptr<File> lock = stored.dataset.empty() ? nullptr : locked(target);
-  struct stat earlier {};
+  struct stat earlier{};
   Draft draft(target,
               stat(target.c_str(), &earlier) == 0 ? int(earlier.st_mode & 0777) | 0200 : 0666);
   try {

@@ -1,5 +1,7 @@
 #include "server/coordinator/ledger.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -43,8 +45,9 @@ bool Ledger::make_room(bool may_spill, Int grace) {
       if (!idle.is_spilled) candidates.push_back({account, buffer, &idle});
     }
   }
-  std::sort(candidates.begin(), candidates.end(),
-            [](const Candidate& a, const Candidate& b) { return a.idle->since < b.idle->since; });
+  std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
+    return a.idle->since < b.idle->since;
+  });
   for (const Candidate& each : candidates) {
     if (reserved_ <= budget_) break;
     if (each.account->charge() == each.account->floor_ ||
@@ -149,8 +152,7 @@ Int Ledger::Account::spilled_of(std::span<const BufferId> buffers) const {
   const std::lock_guard lock(ledger_.mutex_);
   Int bytes = 0;
   for (const auto& [buffer, idle] : idle_) {
-    if (idle.is_spilled && std::count(buffers.begin(), buffers.end(), buffer) > 0)
-      bytes += idle.bytes;
+    if (idle.is_spilled && std::ranges::contains(buffers, buffer)) bytes += idle.bytes;
   }
   return bytes;
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "server/coordinator/fault_message.h"
 #include "server/coordinator/shortage.h"
 #include "server/program/loops.h"
@@ -73,9 +75,9 @@ void Pipeline::tune(const Tuning& tuning) {
   planner_.tuning() = tuning;
 }
 
-bool Pipeline::all_kernels(const Effects& effects, bool KernelTraits::*trait) {
-  return std::all_of(effects.kernels.begin(), effects.kernels.end(),
-                     [&](const KernelPtr& kernel) { return advice_.is_safe(kernel, trait); });
+bool Pipeline::all_kernels(const Effects& effects, bool KernelTraits::* trait) {
+  return std::ranges::all_of(
+      effects.kernels, [&](const KernelPtr& kernel) { return advice_.is_safe(kernel, trait); });
 }
 
 // Work that may fail ends a plan. What follows could otherwise run on elements that were never
@@ -245,7 +247,7 @@ void Pipeline::release() {
   // A kernel that might not end must not hold up another session's slice, which would get the
   // blame.
   const bool is_safe = cluster_.target().device == DeviceKind::cuda &&
-                       std::all_of(entries_.begin(), entries_.end(), [&](const Entry& entry) {
+                       std::ranges::all_of(entries_, [&](const Entry& entry) {
                          return all_kernels(entry.effects, &KernelTraits::ends);
                        });
   if (!plan_.empty() || !entries_.empty()) run({}, is_safe);
@@ -263,7 +265,7 @@ void Pipeline::flush(std::optional<Instruction> last, std::span<char> host, std:
   const auto is_checked = [](const Instruction& each) {
     return std::holds_alternative<Pass>(each) && std::get<Pass>(each).is_checked;
   };
-  if (holds_cancelled() || std::any_of(plan_.begin(), plan_.end(), is_checked)) run();
+  if (holds_cancelled() || std::ranges::any_of(plan_, is_checked)) run();
   if (last) {
     const auto* stream = std::get_if<Stream>(&*last);
     const std::array used{(stream ? stream->view : std::get<FileAccess>(*last).view).buffer};

@@ -84,7 +84,7 @@ class Pipeline {
   void plan_queue();
 
   void throw_if_refusing();
-  bool all_kernels(const Effects& effects, bool KernelTraits::*trait);
+  bool all_kernels(const Effects& effects, bool KernelTraits::* trait);
   bool may_fail(const Effects& effects) { return !all_kernels(effects, &KernelTraits::pure); }
   void run_what_may_fail();
   bool plan_together(std::span<const Statement> statements, std::span<const Effects> effects);

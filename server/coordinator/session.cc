@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -77,7 +79,7 @@ void Session::throw_if_cancelled() {
 void Session::tune(const Tuning& tuning) {
   refuse_in_loop("change the tuning");
   const auto is_one_of = [](int value, std::initializer_list<int> allowed) {
-    return std::count(allowed.begin(), allowed.end(), value) > 0;
+    return std::ranges::contains(allowed, value);
   };
   if (tuning.depth < 0 || tuning.depth > max_fused_launches || tuning.thread_rows < 0 ||
       tuning.thread_rows > 8 || !is_one_of(tuning.thread_columns, {0, 1, 2, 4, 8, 16}) ||

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -21,8 +23,8 @@ Failure shortage(Cluster& cluster, const Ledger& ledger, Int needed_bytes) {
   const auto room = [&](const Usage& of) {
     return std::pair(directory.workers[of.worker].budget - of.memory_used, of.worker);
   };
-  const Usage& fullest = *std::min_element(usage.begin(), usage.end(),
-                                           [&](auto& a, auto& b) { return room(a) < room(b); });
+  const Usage& fullest =
+      *std::ranges::min_element(usage, [&](auto& a, auto& b) { return room(a) < room(b); });
   const int worker = fullest.worker, rank = directory.workers[worker].rank;
 
   std::vector<std::string> holders;

@@ -1,5 +1,7 @@
 #include "server/coordinator/slices.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -31,9 +33,8 @@ Outcome run_in_slices(Cluster& cluster, RunSlice settings, const Plan& plan, std
   Command command = std::move(settings);
   auto& slice = std::get<RunSlice>(command);
   std::optional<Clock::time_point> cancelled_at;
-  const bool has_kernels = std::any_of(plan.begin(), plan.end(), [](const Instruction& each) {
-    return std::holds_alternative<Pass>(each);
-  });
+  const bool has_kernels = std::ranges::any_of(
+      plan, [](const Instruction& each) { return std::holds_alternative<Pass>(each); });
   Turn turn = has_kernels ? Turn{{}, is_cancelled, hooks.client_is_gone} : Turn{};
   while (true) {
     slice.traces = meter.is_tracing();

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "server/core/error.h"
@@ -61,8 +62,8 @@ std::string ElementType::name() const {
   if (!is_record()) return std::string(traits(scalar).name);
   if (fields.empty()) return fmt::format("record{}", size);
   std::vector<std::string_view> names(fields.size());
-  std::transform(fields.begin(), fields.end(), names.begin(),
-                 [](abi::Scalar field) { return traits(field).name; });
+  std::ranges::transform(fields, names.begin(),
+                         [](abi::Scalar field) { return traits(field).name; });
   return fmt::format("record{}({})", size, fmt::join(names, ","));
 }
 

@@ -28,8 +28,8 @@ void on_death(std::function<void(const std::string&)> listener) {
   death_listener = std::move(listener);
 }
 
-void die(std::string_view cause, const char* file, int line) {
-  spdlog::critical("{} ({}:{})", cause, file, line);
+void die(std::string_view cause, std::source_location where) {
+  spdlog::critical("{} ({}:{})", cause, where.file_name(), where.line());
   const std::lock_guard lock(death_mutex);
   if (death_listener) death_listener(std::string(cause));
   std::_Exit(EXIT_FAILURE);

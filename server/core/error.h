@@ -8,6 +8,7 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <string_view>
 
@@ -53,15 +54,15 @@ template <class... Args>
 std::string located(std::string_view origin, std::string_view message);
 
 // Logs the cause and the place, and ends this rank. The launcher then ends the others.
-[[noreturn]] void die(std::string_view cause, const char* file = __builtin_FILE(),
-                      int line = __builtin_LINE());
+[[noreturn]] void die(std::string_view cause,
+                      std::source_location where = std::source_location::current());
 
 // Is told the cause before die() ends the rank, and must return soon. It replaces any earlier one.
 void on_death(std::function<void(const std::string&)> listener);
 
-inline void invariant(bool holds, std::string_view what, const char* file = __builtin_FILE(),
-                      int line = __builtin_LINE()) {
-  if (!holds) die(what, file, line);
+inline void invariant(bool holds, std::string_view what,
+                      std::source_location where = std::source_location::current()) {
+  if (!holds) die(what, where);
 }
 
 }  // namespace gridloomd

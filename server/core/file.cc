@@ -28,7 +28,7 @@ void transfer(const File& file, const fs::path& path, const char* verb, Call cal
 }
 
 struct stat status_of(int descriptor) {
-  struct stat status {};
+  struct stat status{};
   invariant(fstat(descriptor, &status) == 0, "fstat failed on an open file");
   return status;
 }

@@ -1,5 +1,6 @@
 #include "server/core/layout.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -86,8 +87,7 @@ Layout Layout::place(const Dims& shape, const Target& target, const Placement& p
 
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (std::ssize(weights) != target.workers || !std::isfinite(total) || total <= 0 ||
-      *std::min_element(weights.begin(), weights.end()) < 0 ||
-      (placement.axes && placement.axes->size() != 1)) {
+      *std::ranges::min_element(weights) < 0 || (placement.axes && placement.axes->size() != 1)) {
     refuse(ErrorKind::invalid,
            "weights go with one split axis, and are {} numbers, one for each worker: none "
            "negative, and not all 0",
@@ -179,7 +179,7 @@ std::vector<int> Layout::holders(const Box& box, int workers) const {
   Box touched = intersection(box, Box::of(shape));
   if (touched.empty()) return {};
   std::vector<int> found(replicated ? workers : 0);
-  std::iota(found.begin(), found.end(), 0);
+  std::ranges::iota(found, 0);
   if (replicated) return found;
   for (int axis = 0; axis < shape.size(); ++axis) {
     const auto part_at = [&](Int position) -> Int {

@@ -8,9 +8,8 @@ namespace gridloomd {
 
 // Whether it is that short, and has no control characters.
 inline bool is_plain_text(std::string_view text, std::size_t most_bytes) {
-  return text.size() <= most_bytes && std::none_of(text.begin(), text.end(), [](unsigned char c) {
-           return c < ' ' || c == 127;
-         });
+  return text.size() <= most_bytes &&
+         std::ranges::none_of(text, [](unsigned char c) { return c < ' ' || c == 127; });
 }
 
 // Some editors start a text with one.

@@ -1,5 +1,6 @@
 #include "server/core/view.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace gridloomd {
@@ -48,7 +49,7 @@ View View::transposed(const PerAxis<int>& order) const {
 
 View View::reversed_axes() const {
   View result = *this;
-  std::reverse(result.axes.begin(), result.axes.end());
+  std::ranges::reverse(result.axes);
   return result;
 }
 
@@ -96,8 +97,7 @@ Box View::preimage(const Box& elements) const {
 }
 
 bool View::dense() const {
-  return std::all_of(axes.begin(), axes.end(),
-                     [](const ViewAxis& axis) { return std::abs(axis.step) == 1; });
+  return std::ranges::all_of(axes, [](const ViewAxis& axis) { return std::abs(axis.step) == 1; });
 }
 
 bool overlap(const View& a, const Box& a_points, const View& b, const Box& b_points) {

@@ -1,5 +1,6 @@
 #include "server/device/cpu_chain.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -250,7 +251,7 @@ class CpuChain : public Module {
         cache_bytes_(cache_bytes) {
     const std::vector<Form> distinct = distinct_stage_forms(form);
     for (const ChainStage& stage : form.chain->stages) {
-      const auto found = std::find(distinct.begin(), distinct.end(), stage_form(form, stage));
+      const auto found = std::ranges::find(distinct, stage_form(form, stage));
       stages_.push_back({*found, library_.entry(entry + std::to_string(found - distinct.begin()))});
     }
   }

@@ -34,7 +34,7 @@ void call_guarded(abi::Header& header, void (*body)(void*, int), void* argument,
 }
 
 void catch_kernel_traps() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_trap;
   action.sa_flags = SA_NODEFER;  // the handler never returns to unblock its signal
   for (const int signal : {SIGFPE, SIGILL, SIGTRAP}) sigaction(signal, &action, nullptr);

@@ -4,15 +4,15 @@
 
 namespace gridloomd {
 
-void check(cudaError_t result, const char* file, int line) {
-  if (result != cudaSuccess) die(fmt::format("CUDA: {}", cudaGetErrorString(result)), file, line);
+void check(cudaError_t result, std::source_location where) {
+  if (result != cudaSuccess) die(fmt::format("CUDA: {}", cudaGetErrorString(result)), where);
 }
 
-void check(CUresult result, const char* file, int line) {
+void check(CUresult result, std::source_location where) {
   if (result == CUDA_SUCCESS) return;
   const char* text = "unknown error";
   driver().error_string(result, &text);
-  die(fmt::format("CUDA: {}", text), file, line);
+  die(fmt::format("CUDA: {}", text), where);
 }
 
 const Driver& driver() {

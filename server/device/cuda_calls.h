@@ -4,10 +4,12 @@
 #include <cuda.h>
 #include <cuda_runtime.h>
 
+#include <source_location>
+
 namespace gridloomd {
 
-void check(cudaError_t result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
-void check(CUresult result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
+void check(cudaError_t result, std::source_location where = std::source_location::current());
+void check(CUresult result, std::source_location where = std::source_location::current());
 
 // The driver's functions, found at run time so that the daemon also starts where there is no
 // driver.

@@ -1,6 +1,7 @@
 // Elements in device memory, by position, and copies between two such places.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "kernels/static/copy_boxes.h"
@@ -22,8 +23,8 @@ struct Strided {
   // Writes the address and strides into an array's words of a pass's arguments.
   void bind(abi::Word* words, int which) const {
     words[which] = origin;
-    std::copy(strides.begin(), strides.end(),
-              words + abi::stride_word + (which == abi::write_word ? strides.size() : 0));
+    std::ranges::copy(strides,
+                      words + abi::stride_word + (which == abi::write_word ? strides.size() : 0));
   }
   // So that position p is what p + by was.
   Strided shifted(const Dims& by) const;

@@ -84,8 +84,7 @@ void Conversation::serve(const v1::Request& request) {
         if (request.steps(i).has_end_loop()) session_.builder().abandon_loop();
         break;
       }
-      reply = apply_step(
-          session_, request.steps(i), waited, waited ? send : [](v1::Reply&) {});
+      reply = apply_step(session_, request.steps(i), waited, waited ? send : [](v1::Reply&) {});
     } catch (const Error& error) {
       if (!untold_) untold_ = error.failure;
     }

@@ -26,9 +26,7 @@ int supervise(const std::vector<std::string>& command,
   make_private_directory(state_directory);
   const std::filesystem::path path = gridloom::supervisor_file_in(state_directory);
   const File file(path, O_RDWR | O_CREAT);
-  struct flock whole {
-    .l_type = F_WRLCK
-  };
+  struct flock whole{.l_type = F_WRLCK};
   if (fcntl(file.descriptor(), F_OFD_SETLK, &whole) != 0) refuse_taken(state_directory);
 
   sigset_t signals;

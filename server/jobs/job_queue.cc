@@ -1,5 +1,7 @@
 #include "server/jobs/job_queue.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -8,8 +10,7 @@ constexpr int most_running = 64, crashes_of_a_suspect = 2;
 }  // namespace
 
 std::shared_ptr<LiveJob> JobQueue::find(const std::string& id) const {
-  const auto found =
-      std::find_if(jobs_.begin(), jobs_.end(), [&](const auto& job) { return job->id == id; });
+  const auto found = std::ranges::find_if(jobs_, [&](const auto& job) { return job->id == id; });
   return found == jobs_.end() ? nullptr : *found;
 }
 

@@ -1,5 +1,7 @@
 #include "server/jobs/job_run.h"
 
+#include <algorithm>
+
 #include "server/store/catalogue.h"
 
 namespace gridloomd {
@@ -133,10 +135,10 @@ void JobRun::run_loop(const v1::Step& step) {
 bool JobRun::can_enter_again(const v1::Loop& loop) const {
   const auto outlasts_the_body = [&](const std::string& name) {
     return session_.builder().has(name) ||
-           std::any_of(loop.state().begin(), loop.state().end(),
-                       [&](const v1::LoopState& state) { return state.array() == name; });
+           std::ranges::any_of(loop.state(),
+                               [&](const v1::LoopState& state) { return state.array() == name; });
   };
-  return std::none_of(loop.body().begin(), loop.body().end(), [&](const v1::Step& step) {
+  return std::ranges::none_of(loop.body(), [&](const v1::Step& step) {
     return step.has_kernel() || step.has_function() ||
            (step.has_free() && outlasts_the_body(step.free())) ||
            (step.has_loop() && !can_enter_again(step.loop()));
@@ -155,7 +157,7 @@ v1::Step JobRun::with_initials_kept(const v1::Step& step) {
   for (const v1::LoopState& state : step.loop().state()) {
     if (!replaced.contains(state.array())) replaced.erase(state.initial());
   }
-  for (int i = 0; v1::LoopState & state : *result.mutable_loop()->mutable_state()) {
+  for (int i = 0; v1::LoopState& state : *result.mutable_loop()->mutable_state()) {
     const std::string name = kept_name(i++);
     if (!builder.has(state.initial()) ||
         (replaced.contains(state.initial()) && !builder.is_shared(state.initial())))

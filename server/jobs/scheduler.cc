@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <xxhash.h>
 
+#include <algorithm>
+
 #include "server/core/file.h"
 #include "server/core/log.h"
 #include "server/core/text.h"
@@ -211,8 +213,7 @@ bool Scheduler::tend() {
   std::vector<std::jthread> ended;  // which are joined without the lock
   const std::lock_guard lock(queue_.mutex);
   ended = queue_.tend(cluster_.ledger().unreserved(), cluster_.patience());
-  return std::any_of(queue_.jobs().begin(), queue_.jobs().end(),
-                     [](const auto& job) { return job->thread.joinable(); });
+  return std::ranges::any_of(queue_.jobs(), [](const auto& job) { return job->thread.joinable(); });
 }
 
 }  // namespace gridloomd

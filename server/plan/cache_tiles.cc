@@ -1,5 +1,6 @@
 #include "server/plan/cache_tiles.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -200,7 +201,7 @@ std::vector<Form> distinct_stage_forms(const Form& form) {
   std::vector<Form> forms;
   for (const ChainStage& stage : form.chain->stages) {
     Form own = stage_form(form, stage);
-    if (std::count(forms.begin(), forms.end(), own) == 0) forms.push_back(std::move(own));
+    if (!std::ranges::contains(forms, own)) forms.push_back(std::move(own));
   }
   return forms;
 }

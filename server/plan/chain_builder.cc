@@ -1,5 +1,6 @@
 #include "server/plan/chain_builder.h"
 
+#include <algorithm>
 #include <map>
 
 namespace gridloomd {
@@ -30,8 +31,8 @@ int parts_of(const Parameter& parameter) {
   for (const Int radius : parameter.radius) loads *= 2 * radius + 1;
   const auto all_have = [&](int size) {
     return size * std::ssize(fields) == parameter.type.size &&
-           std::all_of(fields.begin(), fields.end(),
-                       [&](abi::Scalar field) { return traits(field).size == size; });
+           std::ranges::all_of(fields,
+                               [&](abi::Scalar field) { return traits(field).size == size; });
   };
   return loads <= most_loads && (all_have(4) || all_have(8)) ? int(fields.size()) : 1;
 }
@@ -51,7 +52,7 @@ class ChainBuilder {
     bounded_ = chain_.halo.wraps;
     if (!on_gpu()) return;
     require(shape.size() <= abi::stream_axes, "its arrays have more than three axes");
-    require(*std::max_element(shape.begin(), shape.end()) < most_gpu_extent, "an axis is too long");
+    require(*std::ranges::max_element(shape) < most_gpu_extent, "an axis is too long");
   }
 
   void add(const Launch& launch, const KernelTraits& traits) {

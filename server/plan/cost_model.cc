@@ -1,5 +1,6 @@
 #include "server/plan/cost_model.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "server/plan/cache_tiles.h"
@@ -218,7 +219,7 @@ double time_of_launch(const Launch& launch, const Target& target, int cost) {
     const std::optional<Array>& array = launch.operands[i].array;
     if (!array || product(array->layout.shape) < launch.range.box.volume()) continue;
     if (parameter.writes()) bytes += parameter.type.size;
-    if (!parameter.reads() || std::count(read.begin(), read.end(), array->buffer()) > 0) continue;
+    if (!parameter.reads() || std::ranges::contains(read, array->buffer())) continue;
     read.push_back(array->buffer());
     bytes += parameter.type.size;
     exchanges += !layout.replicated && !parameter.writes() &&

@@ -49,7 +49,7 @@ std::string Explainer::name_of(BufferId buffer) const {
   return found == names_.end() ? "a temporary" : found->second;
 }
 
-double Explainer::total(double Explained::*seconds) const {
+double Explainer::total(double Explained::* seconds) const {
   double sum = 0;
   for (const Explained& entry : entries_) sum += entry.*seconds;
   return sum;

@@ -24,7 +24,7 @@ class Explainer : public Audience {
 
   const std::vector<Explained>& entries() const { return entries_; }
   // Of the kernels or the exchanges of all entries.
-  double total(double Explained::*seconds) const;
+  double total(double Explained::* seconds) const;
 
  private:
   struct OpenLoop {

@@ -3,6 +3,7 @@
 // The terms are those of kernels/pass/.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -90,8 +91,7 @@ struct Form {
     return (field + 1 < std::ssize(fields) ? fields[field + 1].word : words) - fields[field].word;
   }
   bool has(FieldKind kind) const {
-    return std::any_of(fields.begin(), fields.end(),
-                       [&](const FieldForm& field) { return field.kind == kind; });
+    return std::ranges::any_of(fields, [&](const FieldForm& field) { return field.kind == kind; });
   }
   bool has_windows() const { return has(FieldKind::window); }
   bool has_groups() const { return !block.empty(); }
@@ -103,11 +103,10 @@ struct Form {
   // Whether a sweep's two innermost loops go by tiles, because its arrays are contiguous along
   // either.
   bool is_tiled() const {
-    return !chain && march != inner() &&
-           std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
-             return field.stride == abi::Stride::other && field.kind != FieldKind::whole &&
-                    field.kind != FieldKind::row;
-           });
+    return !chain && march != inner() && std::ranges::any_of(fields, [](const FieldForm& field) {
+      return field.stride == abi::Stride::other && field.kind != FieldKind::whole &&
+             field.kind != FieldKind::row;
+    });
   }
 
   // Whether a staged field must be gathered. A stepped pass leaves gaps, which are written back
@@ -117,8 +116,7 @@ struct Form {
   }
   // Whether the kernels can tell where they are. If not, a worker may reshape its loops.
   bool knows_position() const {
-    return stepped || chain ||
-           std::any_of(fields.begin(), fields.end(), [](const FieldForm& field) {
+    return stepped || chain || std::ranges::any_of(fields, [](const FieldForm& field) {
              using enum FieldKind;
              return field.kind != constant && field.kind != element && field.kind != reduction &&
                     field.kind != ignored;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "server/plan/chain_builder.h"
 #include "server/plan/cost_model.h"
 #include "server/plan/pass_planner.h"
@@ -41,8 +43,8 @@ double time_apart(const Steps& steps, const Target& target, std::set<KernelPtr>&
 }
 
 std::size_t launches_in(std::span<const Step> steps) {
-  return std::count_if(steps.begin(), steps.end(),
-                       [](const Step& step) { return std::holds_alternative<Launch>(step); });
+  return std::ranges::count_if(
+      steps, [](const Step& step) { return std::holds_alternative<Launch>(step); });
 }
 
 }  // namespace
@@ -60,7 +62,7 @@ Steps Fuser::unroll(const Loop& loop, int times) {
 bool Fuser::is_large_stencil(const Launch& launch) const {
   const Dims shape = launch.range.box.shape();
   return target_.device == DeviceKind::cuda &&
-         *std::min_element(shape.begin(), shape.end()) >= least_streamed_extent &&
+         *std::ranges::min_element(shape) >= least_streamed_extent &&
          launch.range.box.volume() / target_.workers >= least_streamed_points &&
          launch.kernel->has(abi::Role::near);
 }
@@ -106,7 +108,7 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
       group.traits.push_back(&advisor_.traits(launch->kernel));
       fusion.time_apart += time_of_launch(*launch, target_, group.traits.back()->cost);
     } else if (const auto* free = std::get_if<Free>(&steps[fusion.length]);
-               std::count(made.begin(), made.end(), free->buffer) > 0) {
+               std::ranges::contains(made, free->buffer)) {
       group.temporary.insert(free->buffer);
     }
   }
@@ -334,7 +336,7 @@ int Fuser::best_depth(const Loop& loop, int most, std::size_t launches) {
 
 int Fuser::depth_for(const Loop& loop, double repeats) {
   const std::size_t launches = launches_in(loop.body);
-  const bool is_straight = std::none_of(loop.body.begin(), loop.body.end(), [](const Step& step) {
+  const bool is_straight = std::ranges::none_of(loop.body, [](const Step& step) {
     return std::holds_alternative<Loop>(step) || std::holds_alternative<Until>(step);
   });
   limit = is_straight ? "" : "its body has a loop, or an `until`";

@@ -15,7 +15,7 @@ class Advisor {
   virtual ~Advisor() = default;
   virtual const KernelTraits& traits(const KernelPtr& kernel) = 0;
   // A plain kernel is safe in every way, which spares a probe.
-  bool is_safe(const KernelPtr& kernel, bool KernelTraits::*way) {
+  bool is_safe(const KernelPtr& kernel, bool KernelTraits::* way) {
     return kernel->is_plain || traits(kernel).*way;
   }
   // Compiles the recipe, and says whether its values stay in registers.

@@ -1,6 +1,7 @@
 // Consecutive launches that are to share a pass.
 #pragma once
 
+#include <algorithm>
 #include <set>
 
 #include "server/plan/form.h"
@@ -38,7 +39,7 @@ struct PlannedPass {
 
   // Returns the kernel's place in the recipe.
   int add_kernel(const KernelPtr& kernel) {
-    const auto found = std::find(recipe.kernels.begin(), recipe.kernels.end(), kernel);
+    const auto found = std::ranges::find(recipe.kernels, kernel);
     const auto index = static_cast<int>(found - recipe.kernels.begin());
     if (found == recipe.kernels.end()) recipe.kernels.push_back(kernel);
     return index;

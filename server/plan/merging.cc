@@ -1,5 +1,7 @@
 #include "server/plan/merging.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -23,7 +25,7 @@ std::vector<Meeting> meetings_of(int worker, int workers, Int bytes) {
       high = middle;
     }
   }
-  std::reverse(meetings.begin(), meetings.end());
+  std::ranges::reverse(meetings);
   return meetings;
 }
 

@@ -1,5 +1,7 @@
 #include "server/plan/overlap.h"
 
+#include <algorithm>
+
 #include "server/plan/cost_model.h"
 
 namespace gridloomd {
@@ -57,9 +59,9 @@ void send_halos_ahead(const Pass& pass, Plan& plan) {
       if (std::holds_alternative<Release>(plan[i]) || (made && made->buffer != halo.buffer))
         continue;
       auto* other = std::get_if<Pass>(&plan[i]);
-      if (other == nullptr ||
-          std::any_of(other->bindings.begin(), other->bindings.end(),
-                      [&](const Binding& b) { return b.view.buffer == halo.buffer; }))
+      if (other == nullptr || std::ranges::any_of(other->bindings, [&](const Binding& b) {
+            return b.view.buffer == halo.buffer;
+          }))
         break;
       earliest = other;
     }

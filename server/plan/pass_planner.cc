@@ -1,5 +1,6 @@
 #include "server/plan/pass_planner.h"
 
+#include <algorithm>
 #include <bit>
 #include <map>
 
@@ -111,9 +112,8 @@ class PassPlanner {
     FieldForm& form = form_.fields[field];
     Binding& binding = pass_.bindings[field];
     const BufferId buffer = binding.view.buffer;
-    const auto uses =
-        std::count_if(pass_.bindings.begin(), pass_.bindings.end(),
-                      [&](const Binding& other) { return other.view.buffer == buffer; });
+    const auto uses = std::ranges::count_if(
+        pass_.bindings, [&](const Binding& other) { return other.view.buffer == buffer; });
     if (form.kind != FieldKind::element || uses > 1) return;
     if (group_.temporary.contains(buffer)) {
       planned_.unallocated.insert(buffer);
@@ -138,9 +138,8 @@ class PassPlanner {
       const std::optional<View> anchor = anchor_of(field);
       if (!anchor) continue;
       const View& view = *anchor;
-      const bool broadcasts = std::any_of(view.axes.begin(), view.axes.end(), [](auto axis) {
-        return axis.source == ViewAxis::repeats && axis.extent > 1;
-      });
+      const bool broadcasts = std::ranges::any_of(
+          view.axes, [](auto axis) { return axis.source == ViewAxis::repeats && axis.extent > 1; });
       if (broadcasts) continue;
       // A dry run is split as the real one is.
       const int merit = (form_.fields[field].stores || facts_[field].parameter->writes() ? 3 : 1) +
@@ -232,8 +231,7 @@ class PassPlanner {
     const auto depth = [&](int axis) {
       return points[axis] == 1 ? -1 : pass_.split.anchor.axes[axis].source;
     };
-    std::stable_sort(form_.order.begin(), form_.order.end(),
-                     [&](int a, int b) { return depth(a) < depth(b); });
+    std::ranges::stable_sort(form_.order, [&](int a, int b) { return depth(a) < depth(b); });
     form_.march = form_.inner();
     // A point of a group, or with a row, counts for more.
     Int weight = product(form_.block);
@@ -403,7 +401,7 @@ PlannedPass plan_tiny_pass(Launch launch, const Target& target) {
   }
   PlannedPass planned = plan_pass({.launches = {&launch}}, target);
   Form& form = planned.recipe.form;
-  std::sort(form.order.begin(), form.order.end());
+  std::ranges::sort(form.order);
   form.march = form.inner();
   for (FieldForm& field : form.fields) {
     if (field.kind == FieldKind::element) field.stride = abi::Stride::other;

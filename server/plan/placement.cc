@@ -22,7 +22,7 @@ std::optional<int> worker_at_end(const Need& need, bool last) {
 
 std::vector<int> busy_workers(const Split& split, int workers) {
   std::vector<int> all(split.layout.replicated ? workers : split.layout.cells());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   return all;
 }
 

@@ -1,5 +1,7 @@
 #include "server/plan/planner.h"
 
+#include <algorithm>
+
 #include "server/plan/cost_model.h"
 #include "server/plan/overlap.h"
 #include "server/plan/pass_planner.h"
@@ -23,9 +25,9 @@ bool is_assigned_next(std::span<const Step> steps, const Array& array) {
     if (uses == 0) continue;
     const auto* launch = std::get_if<Launch>(&step);
     if (uses > 1 || launch == nullptr || launch->range.stepped()) return false;
-    const auto operand = std::find_if(
-        launch->operands.begin(), launch->operands.end(),
-        [&](const Operand& each) { return each.array && each.array->buffer() == array.buffer(); });
+    const auto operand = std::ranges::find_if(launch->operands, [&](const Operand& each) {
+      return each.array && each.array->buffer() == array.buffer();
+    });
     const int i = int(operand - launch->operands.begin());
     if (operand == launch->operands.end() || launch->kernel->parameters[i].reads()) return false;
     const Box reach = launch->reach(i);

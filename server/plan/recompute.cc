@@ -1,5 +1,6 @@
 #include "server/plan/recompute.h"
 
+#include <algorithm>
 #include <set>
 
 namespace gridloomd {
@@ -26,7 +27,7 @@ Touched touched_by(const Launch& launch) {
 }
 
 bool meet(const std::set<BufferId>& a, const std::set<BufferId>& b) {
-  return std::any_of(a.begin(), a.end(), [&](BufferId buffer) { return b.contains(buffer); });
+  return std::ranges::any_of(a, [&](BufferId buffer) { return b.contains(buffer); });
 }
 
 // The next launch that names the temporary, if it must wait for a sum and the inputs still stand.

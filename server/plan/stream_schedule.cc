@@ -1,5 +1,6 @@
 #include "server/plan/stream_schedule.h"
 
+#include <algorithm>
 #include <limits>
 
 namespace gridloomd {
@@ -157,7 +158,7 @@ class Scheduler {
       if (value.slots == 0) continue;
       const int bytes = value.slots * (value.rim_below + result_.width[rows] + value.rim_above) *
                         result_.width[columns] * chain_.values[i].size;
-      auto room = std::find_if(rooms.begin(), rooms.end(), [&](const Room& other) {
+      auto room = std::ranges::find_if(rooms, [&](const Room& other) {
         return value.slots == 1 && other.bytes >= bytes &&
                other.free_from <= chain_.values[i].producer;
       });

@@ -1,5 +1,6 @@
 #include "server/plan/unroll.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -69,8 +70,8 @@ class Unroller {
 
   void free_unnamed() {
     std::erase_if(made_, [&](BufferId buffer) {
-      const bool is_named = std::any_of(names_.begin(), names_.end(),
-                                        [&](const auto& name) { return name.second == buffer; });
+      const bool is_named =
+          std::ranges::any_of(names_, [&](const auto& name) { return name.second == buffer; });
       if (!is_named) steps_.emplace_back(Free{buffer});
       return !is_named;
     });

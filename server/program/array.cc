@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "server/core/error.h"
 
 namespace gridloomd {
@@ -68,9 +70,7 @@ View indexed(const View& view, std::span<const Subscript> index) {
         const ViewAxis taken = start_at(points.first);
         add({taken.source, points.count > 1 ? taken.step * points.step : 1, points.count});
       },
-      [&](NewAxis) {
-        add({ViewAxis::repeats, 1, 1});
-      },
+      [&](NewAxis) { add({ViewAxis::repeats, 1, 1}); },
       [&](Ellipsis) {
         for (int i = consumed; i < view.axes.size(); ++i) add(start_at(0));
       }};
@@ -85,7 +85,7 @@ View transposed(const View& view, std::span<const Int> axes) {
   for (const Int axis : axes) {
     const Int from = axis < 0 ? axis + count : axis;
     if (std::ssize(axes) != count || from < 0 || from >= count ||
-        std::count(order.begin(), order.end(), from) > 0) {
+        std::ranges::contains(order, from)) {
       refuse(ErrorKind::shape, "axes ({}) are no permutation for an array of shape {}",
              fmt::join(axes.first(std::min<std::size_t>(axes.size(), 12)), ", "),
              to_string(view.shape()));

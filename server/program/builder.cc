@@ -1,5 +1,7 @@
 #include "server/program/builder.h"
 
+#include <algorithm>
+
 #include "server/core/error.h"
 #include "server/program/loops.h"
 #include "server/program/scatters.h"
@@ -242,11 +244,10 @@ void Builder::begin_loop(Int count, const std::string& step, std::span<const Sta
     const Binding& initial = binding(variable.initial);
     // States that can trade places lie alike. Or else a swap would copy on some numbers of workers,
     // and leave the initial arrays behind.
-    const auto like =
-        std::find_if(open.loop.carried.begin(), open.loop.carried.end(), [&](const Carried& other) {
-          return other.initial.type.matches(initial.array.type) &&
-                 other.initial.shape() == initial.array.shape();
-        });
+    const auto like = std::ranges::find_if(open.loop.carried, [&](const Carried& other) {
+      return other.initial.type.matches(initial.array.type) &&
+             other.initial.shape() == initial.array.shape();
+    });
     const Array own =
         workshop_.reserve_like(like == open.loop.carried.end() ? initial.array : like->variable,
                                initial.array.type, initial.array.shape());

@@ -1,5 +1,7 @@
 #include "server/program/failures.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -31,8 +33,8 @@ class EffectFinder {
 
   // A write to a variable may land in any buffer that a variable has stood for.
   void finish() {
-    const bool written = std::any_of(variables_.begin(), variables_.end(),
-                                     [&](BufferId id) { return updated_.contains(id); });
+    const bool written =
+        std::ranges::any_of(variables_, [&](BufferId id) { return updated_.contains(id); });
     if (written) effects.writes.insert(effects.writes.end(), shared_.begin(), shared_.end());
   }
 
@@ -121,7 +123,7 @@ Failures::CausePtr Failures::add(Failure failure) {
 
 void Failures::await_report(const CausePtr& cause) {
   std::erase_if(unreported_, [](const CausePtr& old) { return old->reported; });
-  const bool is_listed = std::count(unreported_.begin(), unreported_.end(), cause) > 0;
+  const bool is_listed = std::ranges::contains(unreported_, cause);
   if (!is_listed && unreported_.size() < max_unreported) unreported_.push_back(cause);
   cause->reported = false;
 }

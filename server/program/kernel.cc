@@ -1,5 +1,6 @@
 #include "server/program/kernel.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "kernels/embedded.h"
@@ -17,7 +18,7 @@ void check_name(const std::string& name) {
   int depth = 0;
   bool valid = !name.empty() && name.size() <= 256 && is_word(name[0]);
   for (const char& c : name) {
-    const bool in_arguments = depth > 0 && std::string_view(", -.").find(c) != std::string::npos;
+    const bool in_arguments = depth > 0 && std::string_view(", -.").contains(c);
     depth += c == '<' ? 1 : c == '>' ? -1 : 0;
     valid &= is_word(c) || c == ':' || c == '<' || in_arguments ||
              (c == '>' && (depth > 0 || &c == &name.back()));
@@ -100,8 +101,7 @@ bool Parameter::writes() const {
 }
 
 bool Kernel::has(abi::Role role) const {
-  return std::any_of(parameters.begin(), parameters.end(),
-                     [&](const Parameter& p) { return p.role == role; });
+  return std::ranges::any_of(parameters, [&](const Parameter& p) { return p.role == role; });
 }
 
 bool Kernel::is_irregular() const {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "server/core/error.h"
 #include "server/program/operands.h"
 
@@ -187,8 +189,8 @@ Box Launch::reach(int operand) const {
 Launch check_launch(KernelPtr kernel, std::span<const Argument> arguments, const Over& over,
                     const Target& target) {
   const std::vector<Parameter>& parameters = kernel->parameters;
-  const auto wanted = std::count_if(parameters.begin(), parameters.end(),
-                                    [](const Parameter& p) { return p.role != Role::index; });
+  const auto wanted =
+      std::ranges::count_if(parameters, [](const Parameter& p) { return p.role != Role::index; });
   if (wanted != std::ssize(arguments)) {
     refuse(ErrorKind::type, "kernel '{}' takes {} argument{}, but got {}{}",
            kernel->source.short_name(), wanted, wanted == 1 ? "" : "s", arguments.size(),

@@ -1,5 +1,6 @@
 #include "server/program/loops.h"
 
+#include <algorithm>
 #include <set>
 
 #include "server/core/error.h"
@@ -84,7 +85,7 @@ std::vector<View> updated_by(const Steps& steps) {
 
 bool overlaps_any(const Array& array, const std::vector<View>& views) {
   const View own = array.view.boxed();
-  return std::any_of(views.begin(), views.end(), [&](const View& view) {
+  return std::ranges::any_of(views, [&](const View& view) {
     return overlap(own, own.box(), view.boxed(), view.boxed().box());
   });
 }

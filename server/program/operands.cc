@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "server/core/error.h"
 
 namespace gridloomd {
@@ -15,7 +17,7 @@ constexpr Int max_footprint_scale = Int{1} << 20;
 
 abi::Edge edge_named(const std::string& mode) {
   constexpr std::array names{"constant", "edge", "reflect", "symmetric", "wrap"};
-  const auto* found = std::find(names.begin(), names.end(), mode);
+  const auto* found = std::ranges::find(names, mode);
   if (found == names.end()) {
     refuse(ErrorKind::invalid, "'{:.40}' is no edge rule; use one of {}", mode,
            fmt::join(names, ", "));

@@ -2,6 +2,8 @@
 // To the rest of a program it is a launch, whose operands say which part each worker gets.
 #pragma once
 
+#include <algorithm>
+
 #include "server/core/layout.h"
 
 namespace gridloomd {
@@ -33,9 +35,7 @@ struct Routine {
   Int samples = 0;                               // sort: of all workers together
   Int panel = 0;                                 // matmul: of the inner axis at a time
 
-  int axis() const {
-    return static_cast<int>(std::find(axes.begin(), axes.end(), true) - axes.begin());
-  }
+  int axis() const { return static_cast<int>(std::ranges::find(axes, true) - axes.begin()); }
 };
 
 inline bool has_code(RoutineKind kind) {

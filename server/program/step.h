@@ -1,6 +1,7 @@
 // A checked program. It says what to compute, and nothing of where.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -106,9 +107,8 @@ struct Step : std::variant<Create, Free, Launch, Until, Rebind, Unshare, Loop> {
 };
 
 inline double Loop::likely_steps() const {
-  const bool may_leave = std::any_of(body.begin(), body.end(), [](const Step& step) {
-    return std::holds_alternative<Until>(step);
-  });
+  const bool may_leave = std::ranges::any_of(
+      body, [](const Step& step) { return std::holds_alternative<Until>(step); });
   return double(may_leave ? std::min<Int>(count, 100) : count);
 }
 

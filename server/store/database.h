@@ -1,6 +1,8 @@
 // An SQLite file with a format version. Whatever fails is an Error that names it.
 #pragma once
 
+#include <cstdint>  // SQLiteCpp 3.3 uses it without including it
+
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
 

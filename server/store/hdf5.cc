@@ -147,8 +147,7 @@ Hdf5Dataset::Hdf5Dataset(const fs::path& path, const StoredArray& array) {
                                   : H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
   // No link may lead out of the file. A group of that name stays, and is an error.
   const Id access = H5Pcreate(H5P_DATASET_ACCESS);
-  H5Pset_elink_cb(
-      access, [](auto...) { return herr_t{-1}; }, nullptr);
+  H5Pset_elink_cb(access, [](auto...) { return herr_t{-1}; }, nullptr);
   if (const bool exists = Id(H5Dopen2(open.file, name, access)) >= 0; exists)
     open.checked(H5Ldelete(open.file, name, H5P_DEFAULT));
 

@@ -117,8 +117,7 @@ class HeaderParser {
 
   static std::string printable(std::string_view text) {
     std::string result(text);
-    std::replace_if(
-        result.begin(), result.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+    std::replace_if(result.begin(), result.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
     return result;
   }
 

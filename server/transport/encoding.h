@@ -25,7 +25,7 @@ void serialize(Archive& archive, Fault& fault) {
 namespace gridloomd {
 
 template <class Archive, class T>
-requires std::is_aggregate_v<T>
+  requires std::is_aggregate_v<T>
 void serialize(Archive& archive, T& value) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     archive(cereal::binary_data(&value, sizeof value));

@@ -11,10 +11,9 @@ namespace {
 
 using gridloomd::check;
 
-void check(ncclResult_t result, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+void check(ncclResult_t result, std::source_location where = std::source_location::current()) {
   if (result == ncclSuccess) return;
-  die(fmt::format("NCCL: {} {}", ncclGetErrorString(result), ncclGetLastError(nullptr)), file,
-      line);
+  die(fmt::format("NCCL: {} {}", ncclGetErrorString(result), ncclGetLastError(nullptr)), where);
 }
 
 class NcclTransport : public Transport {

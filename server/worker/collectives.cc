@@ -1,5 +1,8 @@
 #include "server/worker/collectives.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace gridloomd {
 namespace {
 
@@ -53,10 +56,9 @@ std::vector<Int> sum_of_all(Site& site, std::vector<Int> values) {
   put(merger.own());
   merger.merge([&](const char* slots, int count, char* merged) {
     const std::vector<Int> all = downloaded(site, slots, count * length);
-    std::fill(values.begin(), values.end(), 0);
+    std::ranges::fill(values, 0);
     for (Int first = 0; first < count * length; first += length)
-      std::transform(values.begin(), values.end(), all.begin() + first, values.begin(),
-                     std::plus());
+      std::ranges::transform(values, all | std::views::drop(first), values.begin(), std::plus());
     if (merged != nullptr) put(merged);
   });
   return values;

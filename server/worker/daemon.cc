@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "server/core/log.h"
@@ -59,12 +60,11 @@ TransportKind choose_transport(const World& world, const Roster& roster,
       return TransportKind::mpi;
     refuse(ErrorKind::invalid, "--transport {} needs GPUs", name_of(*wishes.transport));
   }
-  const bool is_on_mpi_gpu =
-      std::all_of(roster.seats.begin(), roster.seats.end(), [&](const Seat& seat) {
-        return seat.rank != world.rank() || seat.gpu->ordinal == options.mpi_gpu;
-      });
+  const bool is_on_mpi_gpu = std::ranges::all_of(roster.seats, [&](const Seat& seat) {
+    return seat.rank != world.rank() || seat.gpu->ordinal == options.mpi_gpu;
+  });
   const std::vector<bool> aware = all_gather(world, World::is_cuda_aware() && is_on_mpi_gpu);
-  const bool all_aware = std::count(aware.begin(), aware.end(), false) == 0;
+  const bool all_aware = !std::ranges::contains(aware, false);
   if (wishes.transport == TransportKind::mpi_cuda && !all_aware) {
     refuse(ErrorKind::invalid, "--transport mpi-cuda needs a CUDA-aware MPI, and one GPU per rank");
   }
@@ -122,10 +122,9 @@ void Daemon::start_workers(const World& world, const Roster& roster, const Daemo
   std::vector<Address> addresses;
   std::vector<Worker::Parts> parts;
   std::vector<Directory::Entry> entries;
-  const Int on_this_host =
-      std::count_if(roster.seats.begin(), roster.seats.end(), [&](const Seat& seat) {
-        return directory_.ranks[seat.rank].host == directory_.ranks[rank_].host;
-      });
+  const Int on_this_host = std::ranges::count_if(roster.seats, [&](const Seat& seat) {
+    return directory_.ranks[seat.rank].host == directory_.ranks[rank_].host;
+  });
   const Int spill_budget =
       roster.device == DeviceKind::cuda ? usable_host_memory() / 2 / on_this_host : 0;
   std::map<int, std::shared_ptr<Compiler>> compilers;  // by architecture

@@ -12,7 +12,7 @@ constexpr Int small_bytes = 256, large_bytes = Int{16} << 20,
 
 std::vector<Int> message_of(int worker) {
   std::vector<Int> values(large_count);
-  std::iota(values.begin(), values.end(), worker * large_count);
+  std::ranges::iota(values, worker * large_count);
   return values;
 }
 

@@ -1,5 +1,7 @@
 #include "server/worker/listing.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
@@ -45,7 +47,7 @@ void Listing::inspect(Site& site, const Part& list, const Layout& slabs) {
     return at >= 0 && at < slabs.shape[0] && (at < own.low[0] || at >= own.high[0]);
   };
   std::copy_if(entries.begin(), entries.end(), std::back_inserter(ghosts), is_ghost);
-  std::sort(ghosts.begin(), ghosts.end());
+  std::ranges::sort(ghosts);
   ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
   const auto place_of = [&](Int at) {
     return std::lower_bound(ghosts.begin(), ghosts.end(), at) - ghosts.begin();

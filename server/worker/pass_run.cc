@@ -1,5 +1,6 @@
 #include "server/worker/pass_run.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "server/plan/overlap.h"
@@ -60,13 +61,12 @@ PassRun::PassRun(const Pass& pass, Site& site, Holdings& holdings)
   }
   for (std::size_t i = 0; i < form_.fields.size(); ++i) {
     const std::vector<abi::Word>& constant = pass.bindings[i].constant;
-    std::copy(constant.begin(), constant.end(),
-              arguments_.words() + form_.fields[i].first_constant());
+    std::ranges::copy(constant, arguments_.words() + form_.fields[i].first_constant());
   }
   abi::Header& header = arguments_.header();
-  std::copy(pass.range.extent.begin(), pass.range.extent.end(), header.extent);
-  std::copy(pass.range.step.begin(), pass.range.step.end(), header.step);
-  std::copy(pass.range.box.high.begin(), pass.range.box.high.end(), header.stop);
+  std::ranges::copy(pass.range.extent, header.extent);
+  std::ranges::copy(pass.range.step, header.step);
+  std::ranges::copy(pass.range.box.high, header.stop);
   header.echoes = pass.split.layout.replicated && site.worker > 0;
   header.silent = header.echoes || pass.is_dry;
   header.signals = site.signals;
@@ -111,9 +111,8 @@ void PassRun::run_piece(Int piece, abi::Fault* fault, abi::Word tag) {
 }
 
 void PassRun::post(std::vector<Box> boxes) {
-  const auto field =
-      std::find_if(form_.fields.begin(), form_.fields.end(),
-                   [](const FieldForm& each) { return each.mode == abi::ScatterMode::post; });
+  const auto field = std::ranges::find_if(
+      form_.fields, [](const FieldForm& each) { return each.mode == abi::ScatterMode::post; });
   const Shard& cells = holdings_.shard(pass_.bindings[field - form_.fields.begin()].view.buffer);
   post_updates(site_,
                {*loaded_.module, *holdings_.modules.at(*pass_.absorber).module, arguments_,

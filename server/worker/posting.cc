@@ -1,5 +1,7 @@
 #include "server/worker/posting.h"
 
+#include <algorithm>
+
 #include "server/worker/routines/launcher.h"
 
 namespace gridloomd {
@@ -29,8 +31,8 @@ class Post {
       has_more |= notes[2 * peer + 1] != 0;
     }
     const std::vector<Int> starts = Runs::packed(nullptr, to_each).starts;
-    const Int most = std::max(*std::max_element(to_each.begin(), to_each.end()),
-                              *std::max_element(from_each.begin(), from_each.end()));
+    const Int most =
+        std::max(*std::ranges::max_element(to_each), *std::ranges::max_element(from_each));
     for (Int done = 0; done < most; done += each) {
       Runs out{outbox.get()}, in;
       for (int peer = 0; peer < site_.workers; ++peer) {

@@ -1,5 +1,6 @@
 #include "server/worker/roster.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -9,8 +10,8 @@ namespace gridloomd {
 namespace {
 
 DeviceKind choose_device(const std::vector<Survey>& surveys, const Wishes& wishes) {
-  const auto lacking = std::find_if(surveys.begin(), surveys.end(),
-                                    [](const Survey& survey) { return survey.gpus.found.empty(); });
+  const auto lacking =
+      std::ranges::find_if(surveys, [](const Survey& survey) { return survey.gpus.found.empty(); });
   if (wishes.device == DeviceKind::cuda && lacking != surveys.end()) {
     refuse(ErrorKind::invalid, "--device cuda, but rank {} on {} has no GPU: {}",
            lacking - surveys.begin(), lacking->host, lacking->gpus.why_none);
@@ -36,7 +37,7 @@ std::vector<Gpu> own_gpus(const std::vector<Survey>& surveys, const std::vector<
 // Likewise for cores.
 int own_cores(const std::vector<Survey>& surveys, const std::vector<int>& neighbours, int rank) {
   const std::vector<int>& cores = surveys[rank].cores;
-  const auto rivals = std::count_if(neighbours.begin(), neighbours.end(), [&](int other) {
+  const auto rivals = std::ranges::count_if(neighbours, [&](int other) {
     return std::binary_search(surveys[other].cores.begin(), surveys[other].cores.end(), cores[0]);
   });
   return static_cast<int>(std::ssize(cores) / rivals);

@@ -1,5 +1,7 @@
 #include "server/worker/trial.h"
 
+#include <algorithm>
+
 namespace gridloomd {
 
 Int Trial::length_for(Int done, Int left) {
@@ -34,7 +36,7 @@ void Trial::note_condition(Int step) {
 std::optional<Int> Trial::verdict() const {
   std::vector<char> held(length_);
   site_.device.transfer(held.data(), conditions_.get(), length_);
-  const auto found = std::find_if(held.begin(), held.end(), [](char flag) { return flag != 0; });
+  const auto found = std::ranges::find_if(held, [](char flag) { return flag != 0; });
   return found == held.end() ? std::nullopt : std::optional(first_ + 1 + (found - held.begin()));
 }
 

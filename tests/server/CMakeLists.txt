@@ -24,4 +24,5 @@ endif()
 
 add_library(sample_pass OBJECT compile/sample_pass.cc)
 target_include_directories(sample_pass PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(sample_pass PROPERTIES CXX_STANDARD 20)  # as kernels are
 target_compile_options(sample_pass PRIVATE -nostdinc -O0 -Wno-unknown-pragmas)

@@ -27,7 +27,8 @@ def base_image():
 def container_of(device):
     source, cache = check_out(WORKSHOP / "image-source"), WORKSHOP / "ccache"
     cache.mkdir(exist_ok=True)
-    arguments = [f"BASE={base_image()}", f"DEVICE={device}", "CUDA_ARCHITECTURES=90"]
+    arguments = [f"{image}={base_image()}" for image in ("BASE", "MICROMAMBA")]
+    arguments += [f"DEVICE={device}", "CUDA_ARCHITECTURES=90"]
     run(
         *BUILDAH,
         "build",

@@ -14,7 +14,11 @@ def activated():
     run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, "--file", recipe)
     start = ["micromamba", "run", "--prefix", prefix, "bash", "-ec"]
     options = {"cwd": source, "env": without_checkout()}
-    run(*start, "./dev build -DCMAKE_CUDA_ARCHITECTURES=90", **options)
+    script = """
+        [ -d "$CONDA_PREFIX/cuda" ] || deploy/install-cuda "$CONDA_PREFIX/cuda"
+        ./dev build -DCUDAToolkit_ROOT="$CONDA_PREFIX/cuda" -DCMAKE_CUDA_ARCHITECTURES=90
+    """
+    run(*start, script, **options)
     return start, options
 
 
@@ -27,7 +31,7 @@ def test_what_it_installs_has_the_gpu_path_and_runs_the_demo(activated, tmp_path
         python "$CONDA_PREFIX/share/doc/gridloom/examples/heat/demo.py" "$0"
     """
     said = output_of(*start, script, tmp_path, **options)
-    for library in ("libmpi.so.40", "libnccl.so.2", "libnvrtc.so.12"):
+    for library in ("libmpi.so.40", "libnccl.so.2", "libnvrtc.so.13"):
         assert f"{library} => {WORKSHOP}/conda/environment/" in said
     assert "ompi:version:full:5." in said
     assert "mpi_built_with_cuda_support:value:true" in said

@@ -36,7 +36,7 @@ def without_checkout():
 
 @functools.cache
 def bare_debian():
-    """A Debian 12 tree with nothing but apt, which trusts the authorities that this host does."""
+    """A Debian 12 tree with apt and micromamba alone, which trusts the authorities that this host does."""
     tree = WORKSHOP / "debian"
     if not tree.exists():
         draft = WORKSHOP / "debian-draft"
@@ -45,5 +45,6 @@ def bare_debian():
         run("unshare", "--mount", "debootstrap", "--variant=minbase", "bookworm", draft)
         authorities = "usr/local/share/ca-certificates"
         shutil.copytree(f"/{authorities}", draft / authorities)
+        shutil.copy(shutil.which("micromamba"), draft / "usr/bin")
         draft.rename(tree)
     return tree

@@ -120,7 +120,7 @@ Array redistribute(const Array& x, const Placement& placement) {
   // A copy with no placement would lie as `x` does.
   if (!placement.split.listed && placement.weights.empty()) {
     auto& axes = call.placement.split.listed.emplace(x.ndim());
-    std::iota(axes.begin(), axes.end(), 0);
+    std::ranges::iota(axes, 0);
   }
   return result_of(call);
 }

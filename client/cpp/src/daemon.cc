@@ -124,9 +124,7 @@ void start_background_service(const DaemonOptions& options, const std::stop_toke
 
 bool is_supervised(const fs::path& state_dir) {
   const int file = open(supervisor_file_in(state_dir).c_str(), O_RDONLY | O_CLOEXEC);
-  struct flock lock {
-    .l_type = F_RDLCK
-  };
+  struct flock lock{.l_type = F_RDLCK};
   return file >= 0 && fcntl(Descriptor(file, {}).number(), F_OFD_GETLK, &lock) == 0 &&
          lock.l_type != F_UNLCK;
 }

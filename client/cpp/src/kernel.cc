@@ -42,7 +42,8 @@ void Kernel::launch(const std::vector<Argument>& arguments) const {
   detail::Question question(step);
   for (const Argument& argument : arguments) encode(argument.value, *launch.add_args(), question);
   if (!arguments.empty())
-    step.set_origin(fmt::format("{}:{}", arguments[0].file, arguments[0].line));
+    step.set_origin(
+        fmt::format("{}:{}", arguments[0].where.file_name(), arguments[0].where.line()));
 
   const auto session = detail::Session::of(question.arrays());
   launch.set_kernel(source_->id_on(*session));

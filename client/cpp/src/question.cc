@@ -47,13 +47,13 @@ void Question::add(const v1::Number& number) {
 std::string Question::key(std::uint64_t loop) const {
   Question whole = *this;
   whole.add(loop == 0 ? "" : "recorded");
-  const bool opaque = std::any_of(arrays_.begin(), arrays_.end(),
-                                  [](const Handle* array) { return array->opaque; });
+  const bool opaque =
+      std::ranges::any_of(arrays_, [](const Handle* array) { return array->opaque; });
   if (opaque) whole.add(std::to_string(loop));
   for (const Handle* array : arrays_) {
     // Whether two views of one base overlap depends on where they lie in it.
     const auto related = [&](const Handle* other) { return other->base == array->base; };
-    const auto first = std::find_if(arrays_.begin(), arrays_.end(), related);
+    const auto first = std::ranges::find_if(arrays_, related);
     const bool shared = std::any_of(first + 1, arrays_.end(), related);
     whole.add(opaque ? array->base : std::to_string(first - arrays_.begin()));
     whole.add(opaque || shared ? array->path_from_base : "");

@@ -6,6 +6,7 @@
 #include <gridloom/v1/gridloom.grpc.pb.h>
 #include <grpcpp/create_channel.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -30,7 +31,7 @@ v1::Connection read_connection(const std::filesystem::path& file) {
   const auto printable = [](unsigned char c) { return c >= ' ' && c <= '~'; };
   // gRPC aborts the process on metadata that is not printable.
   if (!parsed || connection.address().empty() ||
-      !std::all_of(connection.token().begin(), connection.token().end(), printable)) {
+      !std::ranges::all_of(connection.token(), printable)) {
     throw FileError(fmt::format(
         "{} is not a connection file: name the connection.json in the service's state directory",
         file.string()));

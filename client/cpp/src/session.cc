@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace gridloom::detail {
 namespace {
 
@@ -218,8 +220,8 @@ void Session::free(const std::string& name) noexcept {
 void Session::release(const Handle& array) noexcept {
   const auto lock = turn();
   // The outermost open loop that the array is older than must run before the array goes.
-  const auto maker = std::find_if(loops_.begin(), loops_.end(),
-                                  [&](const OpenLoop& loop) { return loop.id == array.loop; });
+  const auto maker =
+      std::ranges::find_if(loops_, [&](const OpenLoop& loop) { return loop.id == array.loop; });
   const auto user = maker == loops_.end() ? loops_.begin() : maker + 1;
   if (user == loops_.end()) return free(array.name);
   user->freed.push_back(array.name);

@@ -79,7 +79,7 @@ Function function_for(const Call& call) {
       {"descending", call.descending},
       {"in_place", call.in_place}};
   for (const auto& [option, is_given] : given) {
-    if (is_given && found->options.find(option) == std::string_view::npos)
+    if (is_given && !found->options.contains(option))
       refuse(ErrorKind::invalid, "{} takes no `{}`", found->name, option);
   }
   return *found;

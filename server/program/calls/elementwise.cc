@@ -1,6 +1,8 @@
 // The operations that move or map elements one by one.
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "server/program/calls/maker.h"
 
 namespace gridloomd {
@@ -94,7 +96,7 @@ Array make_reshaped(Maker& maker) {
   const Array& array = maker.array(0);
   const Int size = product(array.shape());
   std::vector<Int> extents = maker.call.shape;
-  if (const auto open = std::find(extents.begin(), extents.end(), -1); open != extents.end()) {
+  if (const auto open = std::ranges::find(extents, -1); open != extents.end()) {
     *open = 1;
     *open = size / std::max<Int>(product(checked_shape(extents, 1)), 1);
   }

@@ -1,4 +1,5 @@
 // Matrix products. Each worker makes a block of the result, from panels of both factors.
+#include <algorithm>
 #include <numeric>
 
 #include "server/program/calls/maker.h"
@@ -35,8 +36,8 @@ bool lies_as_a_matrix(const Array& array) {
   const auto is_forward = [](const ViewAxis& axis) {
     return axis.extent == 1 || (axis.step > 0 && axis.source != ViewAxis::repeats);
   };
-  return array.layout.replicated && std::any_of(axes.begin(), axes.end(), is_contiguous) &&
-         std::all_of(axes.begin(), axes.end(), is_forward);
+  return array.layout.replicated && std::ranges::any_of(axes, is_contiguous) &&
+         std::ranges::all_of(axes, is_forward);
 }
 
 Array multiply_by_library(Maker& maker, const Array& a, const Array& b) {
@@ -64,7 +65,7 @@ Array multiply_by_library(Maker& maker, const Array& a, const Array& b) {
       is_in_place ? 0 : std::min(routine.panel, block.extent(0)) * width * a.type.size;
 
   std::vector<Int> one_each(routine.work.grid[0] + 1);
-  std::iota(one_each.begin(), one_each.end(), 0);
+  std::ranges::iota(one_each, 0);
   const Layout parts = routine.work.with_cuts(0, one_each);
   const Layout layout =
       is_summed ? parts : Layout::cut({parts.cuts_on(1), parts.cuts_on(2)}, parts.replicated);

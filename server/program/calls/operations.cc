@@ -222,7 +222,7 @@ Operation operation_for(std::string_view name, std::span<const Typed> operands) 
            count == 1 ? "" : "s", operands.size());
   }
   Scalar type = common_type(operands.subspan(rule == choosing ? 1 : 0));
-  if (kinds.find(kind_of(type)) == std::string_view::npos)
+  if (!kinds.contains(kind_of(type)))
     refuse(ErrorKind::type, "{} does not take {}", name, traits(type).name);
 
   if (rule == counting && type == Scalar::boolean) type = Scalar::int8;

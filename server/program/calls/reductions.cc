@@ -1,4 +1,5 @@
 // Reductions and scans.
+#include <algorithm>
 #include <numeric>
 
 #include "server/program/calls/maker.h"
@@ -48,7 +49,7 @@ void refuse_empty(const Maker& maker, const Dims& shape, const PerAxis<bool>& ax
 Layout one_per_part(Layout layout, const PerAxis<bool>& axes) {
   for (int axis = 0; axis < axes.size(); ++axis) {
     std::vector<Int> starts(layout.grid[axis] + 1);
-    std::iota(starts.begin(), starts.end(), 0);
+    std::ranges::iota(starts, 0);
     if (axes[axis]) layout = layout.with_cuts(axis, std::move(starts));
   }
   return layout;
@@ -107,7 +108,7 @@ Array reduce(Maker& maker, const Array& array, const Reduction& reduction) {
     const Dims& grid = array.layout.grid;
     return array.is_whole() && !grid.empty() && product(grid) == grid[0];
   };
-  if (std::count(axes.begin(), axes.end(), false) == 0 &&
+  if (!std::ranges::contains(axes, false) &&
       !(reduction.needs_positions && maker.workshop.target().device == DeviceKind::cpu &&
         is_in_runs()))
     return reduce_all(maker, array, reduction);

@@ -1,5 +1,7 @@
 #include "server/program/expressions/expressions.h"
 
+#include <algorithm>
+
 #include "server/program/failures.h"
 
 namespace gridloomd {
@@ -21,7 +23,7 @@ bool is_cheap(const TermPtr& root) {
 bool is_too_large(const TermPtr& root) {
   const std::vector<Term*> terms = terms_in(root);
   const std::size_t values =
-      std::count_if(terms.begin(), terms.end(), [](const Term* term) { return term->value; });
+      std::ranges::count_if(terms, [](const Term* term) { return term->value.has_value(); });
   return terms.size() > most_terms || values > most_values;
 }
 
@@ -236,7 +238,7 @@ std::vector<BufferId> Expressions::readers_of(BufferId buffer) const {
   };
   for (const auto& [id, deferred] : deferred_) {
     const std::vector<Term*> terms = terms_in(deferred.term);
-    if (std::any_of(terms.begin(), terms.end(), reads)) readers.push_back(id);
+    if (std::ranges::any_of(terms, reads)) readers.push_back(id);
   }
   return readers;
 }
@@ -287,9 +289,7 @@ void Expressions::take_in(Launch& reduction) {
     return;
   }
   const int axis = routine.axis();
-  if (std::count(routine.axes.begin(), routine.axes.end(), true) != 1 ||
-      !has_many_lines(shape, axis))
-    return;
+  if (std::ranges::count(routine.axes, true) != 1 || !has_many_lines(shape, axis)) return;
   // The routine takes short lines well only where a CPU adds them up, and a kernel reads long ones
   // well if they are rows.
   const bool gains =

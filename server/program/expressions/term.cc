@@ -2,11 +2,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace gridloomd {
 namespace {
 
 void collect(Term* term, std::vector<Term*>& found) {
-  if (std::count(found.begin(), found.end(), term) > 0) return;
+  if (std::ranges::contains(found, term)) return;
   for (const TermPtr& operand : term->operands) collect(operand.get(), found);
   found.push_back(term);
 }
@@ -35,7 +37,7 @@ class KernelWriter {
     int operations = 0;
     std::string title;  // for profilers
     const std::vector<Term*> terms = terms_in(root);
-    const bool makes_calls = std::any_of(terms.begin(), terms.end(), [](const Term* term) {
+    const bool makes_calls = std::ranges::any_of(terms, [](const Term* term) {
       return term->function == "divide" || term->function == "sqrt";
     });
     for (Term* term : terms) {
@@ -53,8 +55,7 @@ class KernelWriter {
           names[term] = fmt::format("v{}", operations++),
           fmt::format(fmt::runtime(term->operation.code), operands[0], operands[1], operands[2]));
       term->was_evaluated = true;
-      if (title.size() < 40 && title.find(term->function + "_") == std::string::npos)
-        title += term->function + "_";
+      if (title.size() < 40 && !title.contains(term->function + "_")) title += term->function + "_";
     }
     if (lines_ && length_.empty())
       length_ = add(abi::Role::value, abi::Scalar::int64, Number{lines_->shape[lines_->axis]});

@@ -1,4 +1,5 @@
 // Reductions and scans along the lines of a worker's box.
+#include <algorithm>
 #include <bit>
 
 #include "server/worker/routines/routine.h"
@@ -16,8 +17,8 @@ abi::Walk walk_of(const Box& box, const PerAxis<bool>& axes, bool chosen, const 
   for (int axis = 0; axis < box.axes(); ++axis) {
     if (axes[axis] == chosen && box.extent(axis) != 1) order.push_back(axis);
   }
-  std::stable_sort(order.begin(), order.end(),
-                   [&](int a, int b) { return std::abs(from[a]) > std::abs(from[b]); });
+  std::ranges::stable_sort(order,
+                           [&](int a, int b) { return std::abs(from[a]) > std::abs(from[b]); });
   abi::Walk walk{0, {1}};
   for (const int axis : order) {
     const Int count = box.extent(axis);

@@ -45,8 +45,7 @@ void select(const RoutineRun& run) {
   launcher.run(abi::Select::count, job, job.parts * lanes, job.span);
   const auto starts_of = [](std::vector<Int> lengths, Int most) {
     lengths.push_back(0);
-    for (Int sum = 0; Int & length : lengths)
-      sum = std::min(sum + std::exchange(length, sum), most);
+    for (Int sum = 0; Int& length : lengths) sum = std::min(sum + std::exchange(length, sum), most);
     return lengths;
   };
   const Int wanted = run.pass.bindings[1].parts->shape[0];

@@ -1,5 +1,7 @@
 #include "server/worker/routines/splitters.h"
 
+#include <algorithm>
+
 #include "server/worker/collectives.h"
 
 namespace gridloomd {
@@ -40,8 +42,7 @@ class Search {
 
   std::vector<Int> counts() && {
     const auto is_open = [this](const Cut& cut) { return this->is_open(cut); };
-    for (int round = 0; round < most_rounds && std::any_of(cuts_.begin(), cuts_.end(), is_open);
-         ++round)
+    for (int round = 0; round < most_rounds && std::ranges::any_of(cuts_, is_open); ++round)
       narrow(marks_of(samples()));
     // Whatever the comparator has done, every element gets one place.
     std::vector<Int> counts(site_.workers);
@@ -102,7 +103,7 @@ class Search {
     const std::vector<Int> ranks = sum_of_all(site_, own);
     std::vector<Mark> marks(count);
     for (Int i = 0; i < count; ++i) marks[i] = {ranks[i], own[i]};
-    std::stable_sort(marks.begin(), marks.end(), [](Mark a, Mark b) { return a.rank < b.rank; });
+    std::ranges::stable_sort(marks, [](Mark a, Mark b) { return a.rank < b.rank; });
     return marks;
   }
 

@@ -50,7 +50,7 @@ TEST_F(Algorithms, CountAsArangeDoes) {
 
 TEST_F(Algorithms, TransformAndCombineElementByElement) {
   const gl::Function line("double f(int a, int b, double k) { return a + b * k; }", "f");
-  const gl::Array x = matrix(), flipped = x(gl::all, gl::Slice{.step = -1});
+  const gl::Array x = matrix(), flipped = x[gl::all, gl::Slice{.step = -1}];
   std::vector<double> lines;
   Ints mixed, greatest;
   for (int i = 0; i < rows * columns; ++i) {
@@ -59,8 +59,8 @@ TEST_F(Algorithms, TransformAndCombineElementByElement) {
     mixed.push_back(values[i] ^ opposite ^ values[i % columns]);
     greatest.push_back(std::max(values[i], opposite));
   }
-  EXPECT_EQ(gl::transform(line, x, x(0), 0.5).to_vector<double>(), lines);
-  EXPECT_EQ(gl::combine({x, flipped, x(0)}, exclusive_or).to_vector<int>(), mixed);
+  EXPECT_EQ(gl::transform(line, x, x[0], 0.5).to_vector<double>(), lines);
+  EXPECT_EQ(gl::combine({x, flipped, x[0]}, exclusive_or).to_vector<int>(), mixed);
   EXPECT_EQ(gl::combine({x, flipped}, "max").to_vector<int>(), greatest);
 }
 
@@ -172,7 +172,7 @@ TEST_F(Algorithms, MultiplyMatrices) {
   const gl::Array x = gl::astype(matrix(), "float64");
   EXPECT_EQ(gl::matmul(x, x.transpose()).to_vector<double>(), product);
   const gl::Array first = gl::zeros_like(x, "int32"), one = gl::zeros({1}) + 1;
-  EXPECT_EQ(gl::sum(gl::sparse_matvec(x, first, first(gl::all, 0) + columns, one)).item<double>(),
+  EXPECT_EQ(gl::sum(gl::sparse_matvec(x, first, first[gl::all, 0] + columns, one)).item<double>(),
             gl::sum(x).item<double>());
 }
 

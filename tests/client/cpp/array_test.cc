@@ -39,31 +39,31 @@ TEST_F(Arrays, ShareElementsWithTheirViewsButNotWithTheirCopies) {
   const gl::Array x = gl::asarray(counting<int>(6), {2, 3});
   const gl::Array before = gl::copy(x);
   EXPECT_THAT(x.transpose().to_vector<int>(), ElementsAre(0, 3, 1, 4, 2, 5));
-  EXPECT_THAT(x(-1, Slice{.step = -2}).to_vector<int>(), ElementsAre(5, 3));
-  EXPECT_THAT(x(gl::newaxis, gl::ellipsis, 1).shape(), ElementsAre(1, 2));
+  EXPECT_THAT((x[-1, Slice{.step = -2}]).to_vector<int>(), ElementsAre(5, 3));
+  EXPECT_THAT((x[gl::newaxis, gl::ellipsis, 1]).shape(), ElementsAre(1, 2));
 
-  gl::fill(x(gl::all, 1), 9);
-  gl::fill(x(gl::all, Slice{2}), x(gl::all, Slice{0, 1}));
+  gl::fill(x[gl::all, 1], 9);
+  gl::fill(x[gl::all, Slice{2}], x[gl::all, Slice{0, 1}]);
   EXPECT_THAT(x.to_vector<int>(), ElementsAre(0, 9, 0, 3, 9, 3));
   EXPECT_EQ(before.to_vector<int>(), counting<int>(6));
-  EXPECT_THAT(gl::asarray(counting<int>(4))(Slice{2}).to_vector<int>(), ElementsAre(2, 3));
-  EXPECT_THROW(x(2), gl::IndexError);
+  EXPECT_THAT(gl::asarray(counting<int>(4))[Slice{2}].to_vector<int>(), ElementsAre(2, 3));
+  EXPECT_THROW(x[2], gl::IndexError);
 }
 
 TEST_F(Arrays, ReduceToOneValue) {
   const gl::Array x = gl::asarray(counting<int>(10));
   EXPECT_EQ(gl::sum(x).item<std::int64_t>(), 45);
-  EXPECT_EQ(gl::min(x(Slice{3})).item<int>(), 3);
+  EXPECT_EQ(gl::min(x[Slice{3}]).item<int>(), 3);
   EXPECT_EQ(gl::max(x).item<std::int64_t>(), 9);
-  EXPECT_EQ(gl::sum(x(Slice{10, 10})).item<std::int64_t>(), 0);
-  EXPECT_THROW(gl::min(x(Slice{10, 10})), gl::InvalidRequest);
+  EXPECT_EQ(gl::sum(x[Slice{10, 10}]).item<std::int64_t>(), 0);
+  EXPECT_THROW(gl::min(x[Slice{10, 10}]), gl::InvalidRequest);
 }
 
 TEST_F(Arrays, AreNeverReadAsAnotherTypeOrSize) {
   const gl::Array x = gl::zeros<double>({3});
   EXPECT_THAT([&] { x.to_vector<std::int64_t>(); },
               ThrowsMessage<gl::TypeError>(AllOf(HasSubstr("float64"), HasSubstr("int64"))));
-  EXPECT_THROW(x(0).item<float>(), gl::TypeError);
+  EXPECT_THROW(x[0].item<float>(), gl::TypeError);
   EXPECT_THROW(x.item<double>(), gl::ShapeError);
   EXPECT_THROW(x.read_into(std::array<double, 2>()), gl::ShapeError);
   EXPECT_THROW(gl::asarray(counting<int>(5), {2, 3}), gl::ShapeError);
@@ -91,7 +91,7 @@ TEST_F(Arrays, GiveTheirMemoryBackWithTheLastHandle) {
     return gl::status().ranks[0].memory_used;
   };
   constexpr std::int64_t bytes = 64 << 20;
-  std::optional view = gl::zeros<char>({bytes})(Slice{0, 1});
+  std::optional view = gl::zeros<char>({bytes})[Slice{0, 1}];
   EXPECT_GE(used(), bytes / 2);
   view.reset();
   EXPECT_LT(used(), bytes / 2);

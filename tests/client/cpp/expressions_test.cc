@@ -9,7 +9,7 @@ using Expressions = OnThreeRanks;
 TEST_F(Expressions, BroadcastAndPromoteAsInNumPy) {
   const gl::Array x = gl::asarray(std::vector<float>{1, 4, 9}), n = gl::arange(2);
   EXPECT_THAT((2.0 * sqrt(x) - 1).to_vector<float>(), ElementsAre(1, 3, 5));
-  EXPECT_THAT((n(gl::all, gl::newaxis) + x).to_vector<double>(), ElementsAre(1, 4, 9, 2, 5, 10));
+  EXPECT_THAT((n[gl::all, gl::newaxis] + x).to_vector<double>(), ElementsAre(1, 4, 9, 2, 5, 10));
   EXPECT_THAT(where((x > 1) & !(x == 9), -x, 0).to_vector<float>(), ElementsAre(0, -4, 0));
   EXPECT_THROW(x + n, gl::ShapeError);
   EXPECT_THROW(n /= 2, gl::TypeError);
@@ -17,7 +17,7 @@ TEST_F(Expressions, BroadcastAndPromoteAsInNumPy) {
 
 TEST_F(Expressions, UpdateSlicesFromTheValuesBefore) {
   const gl::Array u = gl::arange(5);
-  gl::repeat(2, [&] { u(gl::Slice{1}) += u(gl::Slice{0, -1}); });
+  gl::repeat(2, [&] { u[gl::Slice{1}] += u[gl::Slice{0, -1}]; });
   EXPECT_THAT(u.to_vector<std::int64_t>(), ElementsAre(0, 1, 4, 8, 12));
 }
 

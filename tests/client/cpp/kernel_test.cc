@@ -54,8 +54,8 @@ TEST_F(Kernels, AreRefusedOnTheirOwnLineEvenAfterASimilarLaunchWasAccepted) {
   EXPECT_THROW(set(127, x, gl::zeros<int>({5})), gl::ShapeError);
   EXPECT_THROW(set(127, x), gl::InvalidRequest);
 
-  set(5, x(Slice{0, 3}), x(Slice{3, 6}));
-  EXPECT_THROW(set(5, x(Slice{0, 3}), x(Slice{2, 5})), gl::InvalidRequest);
+  set(5, x[Slice{0, 3}], x[Slice{3, 6}]);
+  EXPECT_THROW(set(5, x[Slice{0, 3}], x[Slice{2, 5}]), gl::InvalidRequest);
   EXPECT_THAT(x.to_vector<int>(), ElementsAre(5, 5, 5, -5, -5, -5));
   EXPECT_NO_THROW(gl::sync());
 }

@@ -15,7 +15,7 @@ TEST_F(Placement, IsChosenWhenAnArrayIsMadeUploadedOrLoaded) {
   const gl::Array x = gl::asarray(counting<int>(8 * 30), {8, 30}, uneven);
   EXPECT_THAT(extents(x, 0), ElementsAre(2, 0, 6));
   EXPECT_EQ(x.shards()[2], (gl::Shard{2, {2, 0}, {8, 30}, 6 * 30 * sizeof(int)}));
-  EXPECT_EQ(x(3).shards(), x.shards());
+  EXPECT_EQ(x[3].shards(), x.shards());
   EXPECT_EQ(gl::zeros<int>({8, 30}, uneven).shards(), x.shards());
   EXPECT_EQ(gl::zeros_like(x).shards(), x.shards());
   EXPECT_EQ(gl::zeros_like(x, "bool").dtype(), "bool");

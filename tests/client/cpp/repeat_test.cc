@@ -34,8 +34,7 @@ TEST_F(Loops, GiveTheBitsOfASerialHeatSimulation) {
   const auto heat = gl::Kernel::from_file(GRIDLOOM_EXAMPLES "/heat/heat.cc", "heat");
   const auto plate = counting<float>(rows * columns);
   const Array u = gl::asarray(plate, {rows, columns});
-  gl::repeat(
-      20, [&](const Array& u) { heat(u, u, 0.2); }, u);
+  gl::repeat(20, [&](const Array& u) { heat(u, u, 0.2); }, u);
   EXPECT_EQ(u.to_vector<float>(), serial_heat(plate, 20, 0.2F));
 }
 
@@ -80,8 +79,7 @@ TEST_F(Loops, ShareAPassAmongAsManyStepsAsTheyAreTunedTo) {
   const Array x = gl::zeros<Int>({});
   gl::tune({.depth = 5});
   const Int before = passes();
-  gl::repeat(
-      20, [](const Array& x) { add(x, 1); }, x);
+  gl::repeat(20, [](const Array& x) { add(x, 1); }, x);
   EXPECT_EQ(passes() - before, 4);
   EXPECT_EQ(x.item<Int>(), 20);
   gl::tune();

@@ -97,6 +97,7 @@ TEST_F(Nvrtc, CompilesSelectionsAndTheRowsOfExpressions) {
 
 TEST_F(Nvrtc, CompilesEveryParameterAndTheLibrary) {
   session.launch(R"(
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #define SCALE 2
@@ -235,8 +236,7 @@ TEST(GpuPlan, ConjugateGradientsTakeTwoPassesAStep) {
                  {p, r, next, rr});
   session.builder.end_loop(std::vector<std::string>{"next"});
   const Plan plan = session.plan();
-  EXPECT_EQ(std::count_if(plan.begin(), plan.end(),
-                          [](auto& i) { return std::holds_alternative<Pass>(i); }),
+  EXPECT_EQ(std::ranges::count_if(plan, [](auto& i) { return std::holds_alternative<Pass>(i); }),
             2 * 10 + 1);
   EXPECT_LT(session.planner.peak(), 5 * 8 * product(x.shape()));
 }

@@ -52,7 +52,7 @@ TEST_P(DeviceContract, CopiesManyStridedBoxesOfAnyElementSize) {
   for (const int size : {1, 2, 4, 8, 12, 16}) {
     const Frame frame = Frame::dense(Box::of({40, 40}), size);
     std::vector<char> source(frame.bytes), expected(frame.bytes);
-    std::iota(source.begin(), source.end(), 0);
+    std::ranges::iota(source, 0);
     const Allocation from = upload(source), to = upload(expected);
     const Strided transposed =
         Strided::of(from.get(), frame).viewed(View::whole({}, {40, 40}).reversed_axes());

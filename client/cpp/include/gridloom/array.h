@@ -37,9 +37,9 @@ class Array {
   // The box that each worker holds of this array, or of the one that it is a view of.
   std::vector<Shard> shards() const;
 
-  // `u(Slice{1, -1}, 3)` is Python's `u[1:-1, 3]`.
+  // `u[Slice{1, -1}, 3]` is Python's `u[1:-1, 3]`.
   template <class... Subscripts>
-  Array operator()(const Subscripts&... index) const {
+  Array operator[](const Subscripts&... index) const {
     return view({detail::widened(index)...});
   }
   Array view(const std::vector<Subscript>& index) const;

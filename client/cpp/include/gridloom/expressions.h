@@ -20,17 +20,18 @@ concept Operands = (Operand<T> && ...) && (std::same_as<T, Array> || ...);
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define GRIDLOOM_UNARY_AS(spelling, name) \
   inline Array spelling(const Array& x) { return detail::evaluate(#name, {x}); }
-#define GRIDLOOM_BINARY_AS(spelling, name)                                 \
-  template <class A, class B>                                              \
-  requires detail::Operands<A, B> Array spelling(const A& a, const B& b) { \
-    return detail::evaluate(#name, {a, b});                                \
+#define GRIDLOOM_BINARY_AS(spelling, name)  \
+  template <class A, class B>               \
+    requires detail::Operands<A, B>         \
+  Array spelling(const A& a, const B& b) {  \
+    return detail::evaluate(#name, {a, b}); \
   }
 #define GRIDLOOM_UNARY(name) GRIDLOOM_UNARY_AS(name, name)
 #define GRIDLOOM_BINARY(name) GRIDLOOM_BINARY_AS(name, name)
-#define GRIDLOOM_OPERATOR(symbol, name)                                            \
-  GRIDLOOM_BINARY_AS(operator symbol, name)                                        \
-  inline Array operator symbol##=(const Array& target, const Argument::Value& x) { \
-    return detail::update(#name, target, x), target;                               \
+#define GRIDLOOM_OPERATOR(symbol, name)                                              \
+  GRIDLOOM_BINARY_AS(operator symbol, name)                                          \
+  inline Array operator symbol## = (const Array& target, const Argument::Value& x) { \
+    return detail::update(#name, target, x), target;                                 \
   }
 
 // clang-format off
@@ -69,7 +70,7 @@ GRIDLOOM_BINARY(maximum) GRIDLOOM_BINARY(minimum) GRIDLOOM_BINARY(nextafter) GRI
 #undef GRIDLOOM_BINARY
 #undef GRIDLOOM_OPERATOR
 
-                                                                                        inline Array
+                                                                                inline Array
     where(const Array& condition, const Argument::Value& a, const Argument::Value& b) {
   return detail::evaluate("where", {condition, a, b});
 }

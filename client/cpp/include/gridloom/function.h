@@ -2,6 +2,8 @@
 
 #include <gridloom/kernel.h>
 
+#include <source_location>
+
 namespace gridloom {
 
 // C++ for an algorithm to call: a function, or a struct with `operator()`. It is made as a Kernel
@@ -9,7 +11,7 @@ namespace gridloom {
 class Function {
  public:
   Function(std::string source, std::string name, KernelOptions options = {},
-           const char* file = __builtin_FILE());
+           const char* file = std::source_location::current().file_name());
 
   static Function from_file(const std::filesystem::path& path, std::string name,
                             KernelOptions options = {});

@@ -3,6 +3,8 @@
 #include <gridloom/array.h>
 #include <gridloom/footprint.h>
 
+#include <source_location>
+
 namespace gridloom {
 namespace detail {
 class Source;
@@ -41,14 +43,12 @@ inline Padded padded(Array x, std::initializer_list<std::string> modes,
 struct Argument {
   using Value = std::variant<Array, Number, Record, Padded, Footprint>;
 
-  // These built-ins are what std::source_location wraps, and Clang has that only from version 15.
   template <std::convertible_to<Value> T>
-  Argument(T value, const char* file = __builtin_FILE(), int line = __builtin_LINE())
-      : value(std::move(value)), file(file), line(line) {}
+  Argument(T value, std::source_location where = std::source_location::current())
+      : value(std::move(value)), where(where) {}
 
   Value value;
-  const char* file;
-  int line;
+  std::source_location where;
 };
 
 struct KernelOptions {
@@ -62,7 +62,7 @@ class Kernel {
  public:
   // Compile errors name lines of `file`, the caller's, if `source` stands there word for word.
   Kernel(std::string source, std::string name, KernelOptions options = {},
-         const char* file = __builtin_FILE());
+         const char* file = std::source_location::current().file_name());
 
   static Kernel from_file(const std::filesystem::path& path, std::string name,
                           KernelOptions options = {});
