@@ -127,6 +127,11 @@ struct Seeking {
    public:
     static GRIDLOOM_INLINE Found<T> neutral() { return {zero<T>(), INT64_MAX}; }
 
+    // CPU: field by field, since g++ keeps a struct with padding in memory to copy it whole.
+    static GRIDLOOM_INLINE void put(Found<T>& slot, const Found<T>& term) {
+      slot.value = term.value, slot.at = term.at;
+    }
+
     // Few batches hold a new best, and ruling that out vectorises.
     template <int N>
     GRIDLOOM_INLINE void add(Found<T> (&terms)[N]) {

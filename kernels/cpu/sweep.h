@@ -165,8 +165,14 @@ class Sweep {
       each_window([&]<int I>(Number<I>, auto& rows) { rows.load(get<I>(held), point); });
       Pass::evaluate(held, totals, point);
       Pass::store(held, point);
-      Pass::each_accumulator(
-          [&]<int I>(Number<I>, auto) { get<I>(states).at[slot + i] = get<I>(held).value; });
+      Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
+        auto &kept = get<I>(states).at[slot + i], &term = get<I>(held).value;
+        if constexpr (requires { F::Total::put(kept, term); }) {
+          F::Total::put(kept, term);
+        } else {
+          kept = term;
+        }
+      });
     }
   }
 
