@@ -36,7 +36,7 @@ def without_checkout():
 
 @functools.cache
 def bare_debian():
-    """A Debian 12 tree with apt and micromamba alone, which trusts the authorities that this host does."""
+    """A Debian 12 tree with apt and micromamba alone, which trusts what this host does."""
     tree = WORKSHOP / "debian"
     if not tree.exists():
         draft = WORKSHOP / "debian-draft"

@@ -128,7 +128,6 @@ Array asarray(const Range& values) {
 Array zeros(const Shape& shape, const std::string& dtype = "float64",
             const Placement& placement = {});
 
-// Without this overload, g++ 12 would make a type's name of {.split = 0}, from a null pointer.
 inline Array zeros(const Shape& shape, const Placement& placement) {
   return zeros(shape, "float64", placement);
 }
