@@ -78,7 +78,7 @@ constexpr T clamp(const T& x, const T& low, const T& high) {
 }
 
 template <class T>
-constexpr void swap(T& a, T& b) {
+constexpr void swap(T& a, T& b) noexcept {
   const T old = a;
   a = b;
   b = old;

@@ -47,6 +47,7 @@ Cluster::Cluster(Daemon& daemon, Int min_shard_elements, std::filesystem::path s
   usage();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): if the workers cannot be told, the job must end.
 Cluster::~Cluster() { command(Quit{}); }
 
 Report Cluster::command(const Command& command, std::span<char> host, const Turn& turn) {

@@ -127,7 +127,8 @@ void Pipeline::plan_queue() {
   std::vector<Effects> effects(statements.size());
   for (std::size_t begin = 0, end = 0; end < statements.size();) {
     effects[end] = effects_of(statements[end].steps);
-    if (++end < statements.size() && !may_fail(effects[end - 1])) continue;
+    ++end;
+    if (end < statements.size() && !may_fail(effects[end - 1])) continue;
     if (!plan_together(std::span(statements).subspan(begin, end - begin),
                        std::span(effects).subspan(begin))) {
       for (; begin < end; ++begin) plan_alone(statements[begin], effects[begin]);

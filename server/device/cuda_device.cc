@@ -114,7 +114,7 @@ std::optional<int> prepare_gpu_for_mpi() {
   if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) return std::nullopt;
   const char* place = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
   if (place == nullptr) place = std::getenv("SLURM_LOCALID");
-  const int ordinal = place == nullptr ? 0 : std::abs(std::atoi(place)) % count;
+  const int ordinal = place == nullptr ? 0 : int(std::strtoul(place, nullptr, 10) % count);
   if (cudaSetDevice(ordinal) != cudaSuccess) return std::nullopt;
   return ordinal;
 }

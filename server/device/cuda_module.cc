@@ -41,7 +41,7 @@ class CudaModule : public CudaPass {
       const int axis = form_.order[depth];
       const Int count = header.count[axis];
       const int each = axis == form_.march ? form_.unroll : 1;
-      const auto bits_for = [](std::uint64_t threads) { return int(std::bit_width(threads - 1)); };
+      const auto bits_for = [](std::uint64_t threads) { return std::bit_width(threads - 1); };
       int bits = std::min(bits_left, bits_for(ceil_div(header.count[axis], each)));
       if (depth == axes - 1) {
         // Narrower tiles waste fewer threads on a row's end, but a warp keeps to one row.

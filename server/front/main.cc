@@ -83,7 +83,7 @@ int main(int argc, char** argv) {
   });
 
   if (argc == 4 && argv[1] == gpu_compiler_argument) {
-    serve_as_gpu_compiler(std::atoi(argv[2]), std::atoi(argv[3]));
+    serve_as_gpu_compiler(std::stoi(argv[2]), std::stoi(argv[3]));
     return 0;
   }
   Options options = parse_options(argc, argv);

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view format_version = "1\n";
 
-const fs::path& made(const fs::path& path) {
+fs::path made(const fs::path& path) {
   make_private_directory(path);
   return path;
 }

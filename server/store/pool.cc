@@ -22,8 +22,8 @@ Block Pool::take(Int bytes) {
   if (bytes == 0) return {nullptr, {this, 0}};
   bytes = size_class(bytes);
   Allocation allocation;
-  if (auto spare = spares_.upper_bound(bytes);
-      spare != spares_.begin() && (--spare)->first == bytes) {
+  if (const auto [first, end] = spares_.equal_range(bytes); first != end) {
+    const auto spare = std::prev(end);
     allocation = std::move(spare->second.allocation);
     spares_.erase(spare);
     spare_bytes_ -= bytes;

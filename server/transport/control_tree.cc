@@ -40,7 +40,7 @@ ControlTree::ControlTree(const World& world)
   MPI_Comm_dup(MPI_COMM_WORLD, &all);
   MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   sem_t* own = nullptr;
-  MPI_Win_allocate_shared(64, 1, MPI_INFO_NULL, host, &own, &window);
+  MPI_Win_allocate_shared(64, 1, MPI_INFO_NULL, host, static_cast<void*>(&own), &window);
   sem_init(own, 1, 0);
   int neighbours = 0;
   MPI_Comm_size(host, &neighbours);
@@ -49,7 +49,7 @@ ControlTree::ControlTree(const World& world)
   for (int i = 0; i < neighbours; ++i) {
     MPI_Aint size = 0;
     int unit = 0;
-    MPI_Win_shared_query(window, i, &size, &unit, &bells[ranks[i]]);
+    MPI_Win_shared_query(window, i, &size, &unit, static_cast<void*>(&bells[ranks[i]]));
   }
 }
 

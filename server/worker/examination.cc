@@ -20,7 +20,7 @@ void find_launcher(Examination& found) {
     const char* count = std::getenv(variable);
     if (count == nullptr) continue;
     found.launcher = launcher;
-    found.launched = std::atoi(count);
+    found.launched = int(std::strtol(count, nullptr, 10));
     return;
   }
 }

@@ -20,11 +20,13 @@ Shard& Holdings::shard_with_room(BufferId buffer, const Margin& halo) {
 
 std::shared_ptr<Shard> Holdings::find(BufferId buffer) const {
   const auto found = shards_.find(buffer);
-  return found == shards_.end() ? nullptr : resident(found->second);
+  if (found == shards_.end()) return nullptr;
+  resident(*found->second);
+  return found->second;
 }
 
-const std::shared_ptr<Shard>& Holdings::resident(const std::shared_ptr<Shard>& shard) const {
-  if (shard->is_spilled()) shard->restore(site_.device, site_.pool);
+Shard& Holdings::resident(Shard& shard) const {
+  if (shard.is_spilled()) shard.restore(site_.device, site_.pool);
   return shard;
 }
 
@@ -76,7 +78,7 @@ void Holdings::apply(const Unshare& unshare) {
   std::shared_ptr<Shard>& held = shards_.at(unshare.variable);
   if (held.use_count() == 1) return;
   held = std::make_shared<Shard>(
-      copy_shard(site_, *resident(held), held->room(), {&held->owned(), 1}));
+      copy_shard(site_, resident(*held), held->room(), {&held->owned(), 1}));
 }
 
 }  // namespace gridloomd

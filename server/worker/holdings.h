@@ -20,7 +20,7 @@ class Holdings {
   explicit Holdings(Site& site) : site_(site) {}
 
   // These two bring back one that is spilled.
-  Shard& shard(BufferId buffer) { return *resident(shards_.at(buffer)); }
+  Shard& shard(BufferId buffer) { return resident(*shards_.at(buffer)); }
   // Null if there is none.
   std::shared_ptr<Shard> find(BufferId buffer) const;
   void name(BufferId buffer, std::shared_ptr<Shard> shard) { shards_[buffer] = std::move(shard); }
@@ -47,7 +47,7 @@ class Holdings {
   std::unordered_map<ModuleId, LoadedModule> modules;
 
  private:
-  const std::shared_ptr<Shard>& resident(const std::shared_ptr<Shard>& shard) const;
+  Shard& resident(Shard& shard) const;
   // Widens the shard's room for a halo if need be.
   Shard& shard_with_room(BufferId buffer, const Margin& halo);
 

@@ -9,7 +9,7 @@ namespace {
 
 using detail::Session;
 
-const std::string& checked(const std::string& name) {
+std::string checked(const std::string& name) {
   detail::require_utf8(name, "a published name");
   return name;
 }

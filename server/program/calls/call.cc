@@ -116,7 +116,7 @@ std::optional<Array> append_call(const Call& given, Workshop& workshop, Steps& s
     std::move(maker).append_to(steps, {});
     return std::nullopt;
   }
-  const Array result = function.make(maker);
+  Array result = function.make(maker);
   std::move(maker).append_to(steps, result.buffer());
   return result;
 }
