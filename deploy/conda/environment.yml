@@ -36,6 +36,6 @@ dependencies:
   - zlib
 
   - pip
-  - python>=3.14
+  - python=3.14  # h5py has no wheel for 3.15
 variables:
   GRIDLOOM_NO_APT: "1"
