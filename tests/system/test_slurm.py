@@ -45,7 +45,8 @@ def outcome_of(slurm, batch):
 
 
 def logs(slurm):
-    files = [*slurm.folder.glob("slurm-*.out"), *slurm.folder.rglob("gridloomd.log")]
+    # No deeper, where mpirun's folders come and go during the search.
+    files = [*slurm.folder.glob("slurm-*.out"), *slurm.folder.glob("*/gridloomd.log")]
     return "".join(file.read_text(errors="replace") for file in files)
 
 
