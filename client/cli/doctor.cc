@@ -36,7 +36,9 @@ void add(v1::Diagnosis& diagnosis, const char* name, const std::string& found,
 void try_a_kernel(const detail::Service& service, v1::Diagnosis& diagnosis) try {
   const std::int64_t factor = 1 + std::random_device()() % (1 << 28);
   v1::Job job;
-  google::protobuf::TextFormat::ParseFromString(fmt::format(trial_steps, factor, points), &job);
+  if (!google::protobuf::TextFormat::ParseFromString(fmt::format(trial_steps, factor, points),
+                                                     &job))
+    throw std::logic_error("the trial job is malformed");
   const std::string bytes = converse(service, {job.steps().begin(), job.steps().end()}).data();
   std::int64_t sum = 0;
   std::memcpy(&sum, bytes.data(), std::min(bytes.size(), sizeof sum));
