@@ -45,8 +45,9 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
   static constexpr bool is_deep_and_lone =
       sizeof...(Stages) == 1 && has_planes && Own::has_rows && Shape.ahead == 1;
 
-  template <class V, class T = typename V::T>
+  template <class V>
   struct Planes {
+    using T = typename V::T;  // NVRTC 13.5 refuses this as a default argument
     T aged[V::shape.ages][R][C];
     T ahead[V::shape.load_word < 0 ? 1 : Shape.ahead][R][C];
     typename Own::template Cursor<T, V::shape.load_word, abi::read_word> source;
