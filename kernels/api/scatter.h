@@ -4,7 +4,7 @@
 // the whole array, or it has those of its own part, and all updates are posted to their owners.
 #pragma once
 
-#include "kernels/api/cells.h"
+#include "kernels/api/backlog.h"
 
 namespace gridloom {
 
@@ -35,6 +35,7 @@ struct Scatter {
   bool echoes;
   unsigned* updates;  // that this point has made
   Caller caller;
+  Backlog<Cell>* backlog;
 
   struct Place {
     const Scatter& scatter;
@@ -79,6 +80,9 @@ struct Scatter {
       return;
     }
     Cell& cell = *reinterpret_cast<Cell*>(cells + dot(at, strides));
+    if constexpr (Backlog<Cell>::is_used) {
+      if (mode == add && sharing == Sharing::alone) return backlog->add(cell, x);
+    }
     if (mode == survey || sharing == Sharing::alone) cell.survey(x, order, sharing);
     if (mode != survey) cell.add(x, order, sharing);
   }

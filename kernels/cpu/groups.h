@@ -27,8 +27,7 @@ GRIDLOOM_INLINE void run_groups(const typename Pass::Arguments& arguments) {
           Pass::visit_in_group(arguments.header, arguments.words, totals, group, member);
         });
   }
-  Pass::each_accumulator(
-      [&]<int I, class F>(Number<I>, F) { F::within(header.partials) = get<I>(state.totals); });
+  leave_totals<Pass>(state.totals, header);
 }
 
 }  // namespace gridloom

@@ -23,8 +23,8 @@ class Sweep {
     Pass::each_accumulator([&]<int I, class F>(Number<I>, F) {
       for (Int i = sweep.waiting; i < batch; ++i) get<I>(states).at[i] = F::Total::neutral();
       get<I>(totals).add(get<I>(states).at);
-      F::within(arguments.header.partials) = get<I>(totals);
     });
+    leave_totals<Pass>(totals, arguments.header);
   }
 
   static constexpr int batch = 256, lanes = __BIGGEST_ALIGNMENT__ / 4;

@@ -5,6 +5,16 @@
 
 namespace gridloom {
 
+// Ends a thread's part of a pass.
+template <class Pass>
+GRIDLOOM_INLINE void leave_totals(typename Pass::Totals& totals, const abi::Header& header) {
+  each<Pass::fields>([&]<int I>(Number<I>) {
+    using F = typename Pass::template FieldAt<I>;
+    if constexpr (F::accumulates) F::within(header.partials) = get<I>(totals);
+    if constexpr (requires { get<I>(totals).flush(); }) get<I>(totals).flush();
+  });
+}
+
 template <class Pass>
 void fold(const typename Pass::Arguments& arguments) {
   const abi::Header& header = arguments.header;

@@ -105,11 +105,12 @@ struct Scattering : Passive {
   using Held = unsigned;
   static constexpr bool scatters = true;
   using Cell = typename P::Cell;
+  using Total = Backlog<Cell>;
   static constexpr int N = P::axes, constants = Word0 + abi::stride_word + N + 1;
 
   static GRIDLOOM_INLINE void load(unsigned& updates, const auto&) { updates = 0; }
 
-  static GRIDLOOM_INLINE P bind(P*, unsigned& updates, Nothing&, const auto& visit, int call,
+  static GRIDLOOM_INLINE P bind(P*, unsigned& updates, Total& backlog, const auto& visit, int call,
                                 int parameter) {
     const Word* const words = visit.words + Word0;
     const Word* const own = visit.words + constants;
@@ -135,6 +136,7 @@ struct Scattering : Passive {
     scatter.echoes = SharedOffset < 0 && visit.header.echoes;
     scatter.updates = &updates;
     scatter.caller = visit.caller(call, parameter);
+    scatter.backlog = &backlog;
     return scatter;
   }
 

@@ -13,11 +13,16 @@ constexpr Int updates_per_copy = 4;
 
 // How many copies of the cells each worker gets, or 0 if it gets only those of its own part.
 Int copies_for(Int cells, int cell_size, Int points, const Target& target) {
-  const Int worthwhile = std::min(std::max<Int>(points / target.workers / updates_per_copy, 256),
-                                  most_private_bytes / cell_size);
-  if (target.device == DeviceKind::cpu && cells * target.cores <= worthwhile) return target.cores;
-  return target.workers == 1 || cells <= worthwhile || cells < 2 * target.min_shard_elements ? 1
-                                                                                             : 0;
+  const Int worthwhile = std::max<Int>(points / target.workers / updates_per_copy, 256);
+  const auto pays = [&](Int copies, Int most_bytes) {
+    return cells * copies <= std::min(worthwhile, most_bytes / cell_size);
+  };
+  // Threads that share their cells need atomics, and a survey before a sum.
+  if (target.device == DeviceKind::cpu && pays(target.cores, 2 * most_private_bytes))
+    return target.cores;
+  return target.workers == 1 || pays(1, most_private_bytes) || cells < 2 * target.min_shard_elements
+             ? 1
+             : 0;
 }
 
 class ScatterLowering {

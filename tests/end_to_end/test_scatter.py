@@ -70,6 +70,22 @@ def test_sums_that_lose_digits_lose_the_same_in_any_order(bins):
     np.testing.assert_allclose(results[0], expected, rtol=1e-12)
 
 
+@pytest.mark.parametrize(("dtype", "kept"), [("float32", 3), ("float64", 4)])
+def test_sums_cut_their_terms_below_the_highest_slices_at_any_scale(dtype, kept):
+    rng, limits, at = np.random.default_rng(2), np.finfo(dtype), places(16, 1500)
+    lowest = limits.minexp - limits.nmant
+    for unit in [*range(lowest, lowest + 24 * 5, 24), lowest + 24 * (6 if kept == 3 else 83)]:
+        # Terms that fill every slice cancel, and leave those that straddle the last.
+        large = np.ldexp(rng.uniform(-1, 1, at.size), unit + rng.integers(1, 24 * kept, at.size))
+        peaks = np.full(at.size, np.ldexp(1.0, unit + 24 * kept - 1))
+        small = np.ldexp(rng.uniform(-1000, 1000, at.size), unit).astype(dtype)
+        values = np.concatenate([peaks, large, small, -large, -peaks]).astype(dtype)
+        target = gl.zeros(16, dtype)
+        scatter(CPP_TYPES[dtype], "Plus")(gl.asarray(np.tile(at, 5)), gl.asarray(values), target)
+        whole = np.trunc(np.ldexp(small.astype(float), -unit))
+        assert_same(target, np.ldexp(np.bincount(at, whole, 16), unit).astype(dtype))
+
+
 @BINS
 def test_of_colliding_assignments_the_last_wins(bins):
     source = "void f(int at, double x, Scatter<double, 1, Assign> h) { h(at) = -x; h(at) = x; }"
