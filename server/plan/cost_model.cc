@@ -47,7 +47,9 @@ double bytes_per_point(const PlannedPass& planned) {
     const bool reads = field.kind == FieldKind::window || field.start == abi::Start::load;
     const int trips =
         (reads && read.insert(planned.pass.bindings[i].view.buffer).second) + field.stores;
-    bytes += trips * planned.recipe.kernel_of(field.call).parameters[field.parameter].type.size;
+    const Kernel& kernel = planned.recipe.kernel_of(field.call);
+    bytes += trips * (field.parameter == absent ? field.size  // an index array
+                                                : kernel.parameters.at(field.parameter).type.size);
   }
   return bytes;
 }

@@ -187,6 +187,22 @@ def test_a_prediction_follows_the_stated_speeds(one):
     assert "not 1e+20" in one("explain", *words, "--latency", "1e20", code=3)[1]
 
 
+def test_a_prediction_counts_the_bytes_of_an_index_array(one):
+    job = """
+kernels: [{name: f, source: "void f(Whole<double, 1> x, Out<double> y) { y = 0; }"}]
+steps:
+  - zeros: {array: x, shape: 1e7}
+  - zeros: {array: i, shape: [1e7, 1], dtype: TYPE}
+  - zeros: {array: y, shape: 1e7}
+  - launch: {kernel: f, args: [{array: x, index: i}, y]}
+"""
+    narrow, wide = (
+        one.json("explain", one.job(job.replace("TYPE", dtype)))["prediction"]["kernels"]
+        for dtype in ("int32", "int64")
+    )
+    assert 1.05 < wide / narrow < 2
+
+
 @pytest.mark.parametrize("name", ["heat3d", "sort"])
 def test_explain_counts_the_bytes_that_a_run_sends(many, name):
     words = job(name, *{"heat3d": ["n=64", "steps=1"], "sort": ["n=4e6"]}[name])
