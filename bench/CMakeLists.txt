@@ -15,7 +15,9 @@ target_link_libraries(bench_nas_mg PRIVATE multigrid fmt::fmt)
 # Beside the programs, so that apps/with_openmp.py finds it on PATH.
 add_library(bench_openmp MODULE apps/openmp.cc)
 set_target_properties(bench_openmp PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_compile_options(bench_openmp PRIVATE -O3 -march=native)
+# Python cannot load a sanitizer's runtime.
+target_compile_options(bench_openmp PRIVATE -O3 -march=native -fno-sanitize=all)
+target_link_options(bench_openmp PRIVATE -fno-sanitize=all)
 target_link_libraries(bench_openmp PRIVATE OpenMP::OpenMP_CXX)
 
 if(GRIDLOOM_SERVER AND GRIDLOOM_CLI)

@@ -14,12 +14,16 @@ namespace fs = std::filesystem;
 using abi::Scalar;
 
 // Not every build of the library is safe for threads.
-std::unique_lock<std::recursive_mutex> take_turn() {
-  static std::recursive_mutex mutex;
-  std::unique_lock lock(mutex);
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  return lock;
-}
+class Turn {
+ public:
+  Turn() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+  // The library would leak the errors of a thread that ends.
+  ~Turn() { H5Eclear2(H5E_DEFAULT); }
+
+ private:
+  static inline std::recursive_mutex mutex;
+  std::lock_guard<std::recursive_mutex> lock_{mutex};
+};
 
 class Id {
  public:
@@ -112,13 +116,13 @@ struct Hdf5Dataset::Open {
 };
 
 bool Hdf5Dataset::is_hdf5(const fs::path& path) {
-  const auto turn = take_turn();
+  const Turn turn;
   std::error_code ignored;
   return fs::is_regular_file(path, ignored) && H5Fis_hdf5(path.c_str()) > 0;
 }
 
 Hdf5Dataset::Hdf5Dataset(const fs::path& path, const std::string& name, bool writes) {
-  const auto turn = take_turn();
+  const Turn turn;
   Open open{path, name};
   open.file =
       open.checked(H5Fopen(path.c_str(), writes ? H5F_ACC_RDWR : H5F_ACC_RDONLY, H5P_DEFAULT));
@@ -138,7 +142,7 @@ Hdf5Dataset::Hdf5Dataset(const fs::path& path, const std::string& name, bool wri
 }
 
 Hdf5Dataset::Hdf5Dataset(const fs::path& path, const StoredArray& array) {
-  const auto turn = take_turn();
+  const Turn turn;
   Open open{path, array.dataset};
   const char* const name = array.dataset.c_str();
   std::error_code error;
@@ -174,12 +178,12 @@ Hdf5Dataset::Hdf5Dataset(const fs::path& path, const StoredArray& array) {
 }
 
 Hdf5Dataset::~Hdf5Dataset() {
-  const auto turn = take_turn();
+  const Turn turn;
   open_.reset();
 }
 
 StoredArray Hdf5Dataset::described() const {
-  const auto turn = take_turn();
+  const Turn turn;
   const Id space = open_->checked(H5Dget_space(open_->dataset)),
            storage = open_->checked(H5Dget_create_plist(open_->dataset));
   const std::optional<Scalar> scalar = scalar_of(Id(H5Dget_type(open_->dataset)));
@@ -198,19 +202,19 @@ StoredArray Hdf5Dataset::described() const {
 }
 
 Int Hdf5Dataset::offset() const {
-  const auto turn = take_turn();
+  const Turn turn;
   return Int(H5Dget_offset(open_->dataset));
 }
 
 void Hdf5Dataset::read(const Box& box, const Dims& step, char* elements) const {
-  const auto turn = take_turn();
+  const Turn turn;
   const auto [stored, dense] = open_->selected(box, step);
   const Id type = type_of(described().type.scalar);
   open_->checked(H5Dread(open_->dataset, type, dense, stored, H5P_DEFAULT, elements));
 }
 
 void Hdf5Dataset::write(const Box& box, const char* elements) const {
-  const auto turn = take_turn();
+  const Turn turn;
   const auto [stored, dense] = open_->selected(box, Dims::filled(box.axes(), 1));
   const Id type = H5Dget_type(open_->dataset);
   open_->checked(H5Dwrite(open_->dataset, type, dense, stored, H5P_DEFAULT, elements));
@@ -220,7 +224,7 @@ void Hdf5Dataset::take_chunks(const Hdf5Dataset& from, const Box& box) const {
   const Dims chunks = described().chunks;
   std::vector<char> bytes;
   for_each_point(box.in_tiles(chunks), [&](const Dims& tile) {
-    const auto turn = take_turn();
+    const Turn turn;
     const std::vector<hsize_t> corner = sizes(Box{tile, tile}.scaled(chunks).low);
     hsize_t size = 0;
     std::uint32_t filters = 0;
@@ -234,7 +238,7 @@ void Hdf5Dataset::take_chunks(const Hdf5Dataset& from, const Box& box) const {
 }
 
 void Hdf5Dataset::flush() const {
-  const auto turn = take_turn();
+  const Turn turn;
   open_->checked(H5Fflush(open_->file, H5F_SCOPE_LOCAL));
 }
 
