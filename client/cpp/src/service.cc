@@ -19,11 +19,7 @@ namespace {
 // How long a service may take over what it answers at once: connecting, a ping, Status or Cancel.
 constexpr int patience_ms = 10'000;
 
-v1::Connection read_connection(const std::filesystem::path& file) {
-  if (std::error_code error; !std::filesystem::exists(file, error) && !error) {
-    throw ServiceLost(fmt::format(
-        "no service is running: {} does not exist. Start one with `gridloom up`", file.string()));
-  }
+v1::Connection read_connection(const std::filesystem::path& file) try {
   v1::Connection connection;
   google::protobuf::util::JsonParseOptions options;
   options.ignore_unknown_fields = true;
@@ -37,6 +33,9 @@ v1::Connection read_connection(const std::filesystem::path& file) {
         file.string()));
   }
   return connection;
+} catch (const MissingFile&) {
+  throw ServiceLost(fmt::format(
+      "no service is running: {} does not exist. Start one with `gridloom up`", file.string()));
 }
 
 std::shared_ptr<grpc::Channel> channel_to(const v1::Connection& connection) {

@@ -20,7 +20,11 @@ std::string read_text(const std::filesystem::path& path) {
         fmt::format("{} is larger than the limit of {} bytes", path.string(), max_text_bytes));
   }
   if (!file.eof()) {
-    throw FileError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+    const int cause = errno;
+    const std::string message =
+        fmt::format("cannot read {}: {}", path.string(), std::strerror(cause));
+    if (cause == ENOENT || cause == ENOTDIR) throw MissingFile(message);
+    throw FileError(message);
   }
   constexpr std::string_view mark = "\xEF\xBB\xBF";
   text.resize(file.gcount());

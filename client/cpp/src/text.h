@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gridloom/errors.h>
+
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -8,6 +10,10 @@
 namespace gridloom::detail {
 
 inline constexpr std::size_t max_text_bytes = 1 << 20;
+
+struct MissingFile : FileError {
+  using FileError::FileError;
+};
 
 // A file's content, less a UTF-8 byte-order mark, and with LF for each CR that ends a line alone.
 // Throws FileError, also past max_text_bytes.
