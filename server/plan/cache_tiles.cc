@@ -49,7 +49,11 @@ class TileSearch {
         shape_(shape),
         cache_bytes_(double(cache_bytes)),
         threads_(threads),
-        parts_(shape) {
+        parts_(shape),
+        no_margin_(Margin::none(shape.size())) {
+    for (const ChainStage& stage : chain.stages) {
+      if (const Margin* need = need_of(chain, stage)) needs_.push_back(need);
+    }
     const Scratch scratch = assign_scratch(chain);
     cached_ = scratch.buffers;
     for (std::size_t i = 0; i < chain.values.size(); ++i) {
@@ -96,11 +100,13 @@ class TileSearch {
     if (bytes > cache_bytes_) return;
     const Int tiles = product(parts_);
     CacheTiles tried{parts_, slab, 0, widest * double(tiles) / double(own_.volume())};
-    for (const ChainStage& stage : chain_.stages) {
-      if (const Margin* need = need_of(chain_, stage))
-        tried.cells += cells(*need, row_cells) + stage_cells * std::ceil(planes / double(slab));
-    }
-    tried.cells *= double(round_up(tiles, threads_));
+    const double starts = stage_cells * std::ceil(planes / double(slab)),
+                 turns = double(round_up(tiles, threads_));
+    // Most cuts would lose even without margins.
+    const double bare = cells(no_margin_, row_cells) + starts;
+    if (best && best->cells <= double(needs_.size()) * bare * turns) return;
+    for (const Margin* need : needs_) tried.cells += cells(*need, row_cells) + starts;
+    tried.cells *= turns;
     if (best && best->cells <= tried.cells) return;
     for (int axis = 0; axis < shape_.size(); ++axis)
       tried.extents[axis] = ceil_div(own_.extent(axis), parts_[axis]);
@@ -113,6 +119,8 @@ class TileSearch {
   double cache_bytes_;
   int threads_;
   Dims parts_;
+  Margin no_margin_;
+  std::vector<const Margin*> needs_;  // of the stages with results
   std::vector<ScratchBuffer> cached_;  // and the inputs
 };
 
