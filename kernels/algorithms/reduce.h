@@ -115,10 +115,10 @@ struct Reducing {
         i += count;
         offset += count * step;
       };
-      while (step == sizeof(Input) && end - i >= 256) {
-        for (Size ahead = 0; ahead < 256 * sizeof(Input); ahead += 64)
-          __builtin_prefetch(&at<char>(job.from + offset + 8192 + ahead));
-        take(Number<256>{}, 256, sizeof(Input));
+      constexpr int batch = batch_for(sizeof(Input));
+      while (step == sizeof(Input) && end - i >= batch) {
+        prefetch(&at<char>(job.from + offset + read_ahead_bytes), batch * sizeof(Input));
+        take(Number<batch>{}, batch, sizeof(Input));
       }
       while (step == sizeof(Input) && end - i >= 32) take(Number<32>{}, 32, sizeof(Input));
       while (end - i >= 64) take(Number<64>{}, 64, step);

@@ -5,12 +5,6 @@
 
 namespace gridloom {
 
-inline constexpr int line_bytes = 64;
-
-GRIDLOOM_INLINE void prefetch(const char* first, Int bytes) {
-  for (Int at = 0; at < bytes; at += line_bytes) __builtin_prefetch(first + at, 0, 3);
-}
-
 // Of the planes that a Near reads, only the last is new to the cache. Its short rows, and those of
 // the other arrays, come slowly among so many reads. So with each few points, the sweep asks for
 // the same ones of the next row.

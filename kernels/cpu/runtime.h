@@ -34,6 +34,19 @@ __attribute__((noinline, cold)) inline abi::Fault* claim_fault(abi::FaultKind ki
 
 GRIDLOOM_INLINE char* in_main_memory(Word address) { return reinterpret_cast<char*>(address); }
 
+inline constexpr int line_bytes = 64;
+
+GRIDLOOM_INLINE void prefetch(const char* first, Int bytes) {
+  for (Int at = 0; at < bytes; at += line_bytes) __builtin_prefetch(first + at, 0, 3);
+}
+
+// Memory would idle while a batch of terms is added, so each batch asks for a later one. A longer
+// burst than this stalls the processor until its first lines have come.
+inline constexpr int burst_bytes = 32 * __BIGGEST_ALIGNMENT__, read_ahead_bytes = 4 * burst_bytes;
+constexpr int batch_for(Size point_bytes) {
+  return 256 * point_bytes <= burst_bytes ? 256 : 128 * point_bytes <= burst_bytes ? 128 : 64;
+}
+
 // A kernel may leave a long row early, and the processor then cannot guess where the next starts.
 GRIDLOOM_INLINE void expect_row(Word first, Int bytes) {
   for (Int at = 0; bytes >= 512 && at < lesser<Int>(bytes / 2, 2048); at += 64)

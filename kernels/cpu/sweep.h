@@ -27,8 +27,11 @@ class Sweep {
     leave_totals<Pass>(totals, arguments.header);
   }
 
-  static constexpr int batch = 256, lanes = __BIGGEST_ALIGNMENT__ / 4;
-  static constexpr int read_ahead_bytes = 8192, least_aligned_points = 128;
+  static constexpr int batch = []<class... F>(List<F...>) {
+    return batch_for((0 + ... + F::loaded_bytes));
+  }(typename Pass::FieldList{});
+  static constexpr int lanes = __BIGGEST_ALIGNMENT__ / 4;
+  static constexpr int least_aligned_points = Pass::partial_size > 0 ? batch / 2 : 128;
   static constexpr int inner = Pass::inner;
   using Where = Position<Pass::axes>;
 
@@ -111,8 +114,7 @@ class Sweep {
   }
 
   // Returns how many of these points to take now. Stores that straddle cache lines are slow, so a
-  // run first goes to where a line starts. Memory would idle while terms are added, so it is read
-  // ahead.
+  // run first goes to where a line starts. One with terms reads ahead instead.
   GRIDLOOM_INLINE Int prepare(const Point<true>& point, Int count) const {
     Int to_line = 0;
     each<Pass::fields>([&]<int I>(Number<I>) {

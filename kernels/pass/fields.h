@@ -84,6 +84,7 @@ struct Passive {
   static constexpr bool is_window = false, has_constant_edges = true;
   static constexpr bool scatters = false;
   static constexpr bool is_whole = false;
+  static constexpr Size loaded_bytes = 0;  // of an element, along a row
   static constexpr int radius(int) { return 0; }
   static GRIDLOOM_INLINE void load(auto&, const auto&) {}
   static GRIDLOOM_INLINE void store(auto&, const auto&) {}
@@ -142,6 +143,7 @@ struct Element : Passive {
   // g++ does not vectorise the loads and stores of bools.
   using Stored = typename Choose<same<T, bool>, unsigned char, T>::type;
   static constexpr bool is_element = true;
+  static constexpr Size loaded_bytes = Start == abi::Start::load && Known == abi::Stride::unit ? sizeof(T) : 0;
 
   // CPU: the point's address, if the field is read or written (as `which` asks) along a row.
   static GRIDLOOM_INLINE const char* contiguous(const auto& visit, int which) {
