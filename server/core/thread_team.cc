@@ -9,7 +9,8 @@ namespace {
 void wait_while(const std::atomic<int>& flag, int value) {
   const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
   while (flag == value && std::chrono::steady_clock::now() < patience) std::this_thread::yield();
-  flag.wait(value);
+  // ThreadSanitizer does not see the load that ends a wait, inside libstdc++.
+  while (flag == value) flag.wait(value);
 }
 
 void set(std::atomic<int>& flag, int value) {
