@@ -2,7 +2,7 @@
 
 One thing varies at a time, from a square array of float32. A cliff takes over twice as long as the
 median shape, as the median type both for an element and for a byte, or, for an element, as the size
-before it."""
+before it. Each case is first checked against NumPy, at up to 2^22 elements."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import re
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,11 @@ def stencil(a: gl.Array) -> gl.Array:
     result = gl.zeros(a.shape, a.dtype)
     HEAT(a, result)
     return result
+
+
+def plain_stencil(a: Any) -> Any:
+    u = np.pad(a, 1)
+    return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
 
 
 # `a` has values from 0 to 100, and `at` as many random places in it.
@@ -56,7 +62,7 @@ OPERATIONS = {
     "scan across": "gl.cumsum(a, 1, a.dtype)",
     "sort": "gl.sort(a, None)",
     "sort across": "gl.sort(a, 1)",
-    "argsort": "gl.argsort(gl.ravel(a))",
+    "argsort": "gl.argsort(gl.ravel(a), stable=True)",
     "histogram": "gl.histogram(a, 64, (0, 100))[0]",
     "mask": "a[a == 1]",
     "take": "gl.take(a, at)",
@@ -90,18 +96,22 @@ def sweeps(size: int, largest: int) -> Iterator[tuple[str, dict[str, Case]]]:
     yield "size", {f"1e{power}": Case(10**power) for power in range(3, largest + 1)}
 
 
-def best_ms(operation: str, case: Case, runs: int) -> float:
-    """With the wait for the result, and NaN for what is refused."""
+def names_for(formula: CodeType, case: Case) -> dict[str, Any]:
     rng = gl.random.default_rng(0)
-    names: dict[str, Any] = {"gl": gl, "stencil": stencil}
+    a = SHAPES[case.shape](
+        lambda *shape: gl.astype(100 * rng.random(shape, gl.float32), case.dtype),
+        math.isqrt(case.size),
+    )
+    at = rng.integers(0, a.size, a.size * ("at" in formula.co_names), gl.int32)
+    return {"gl": gl, "stencil": stencil, "a": a, "at": at}
+
+
+def best_ms(operation: str, case: Case) -> float:
+    """With the wait for the result, and NaN for what is refused."""
     formula, times = compile(OPERATIONS[operation], operation, "eval"), []
     try:
-        names["a"] = a = SHAPES[case.shape](
-            lambda *shape: gl.astype(100 * rng.random(shape, gl.float32), case.dtype),
-            math.isqrt(case.size),
-        )
-        names["at"] = rng.integers(0, a.size, a.size * ("at" in formula.co_names), gl.int32)
-        for _ in range(runs):
+        names = names_for(formula, case)
+        for _ in range(3):
             gl.sync()
             start = time.perf_counter()
             names["result"] = eval(formula, names)
@@ -113,10 +123,23 @@ def best_ms(operation: str, case: Case, runs: int) -> float:
     return min(times)
 
 
-def compile_ahead(device: str, operation: str, cases: list[Case]) -> None:
+def check(device: str, operation: str, cases: list[Case]) -> None:
+    """This also leaves the kernels in the cache."""
+    formula = compile(OPERATIONS[operation], operation, "eval")
     with gl.local(device=device):
         for case in cases:
-            best_ms(operation, case._replace(size=min(case.size, 1 << 22)), 1)
+            names = names_for(formula, case._replace(size=min(case.size, 1 << 22)))
+            try:
+                ours = np.asarray(eval(formula, names))
+            except gl.ArgumentTypeError:
+                continue
+            a, at = np.asarray(names["a"]), np.asarray(names["at"])
+            if a.dtype.kind in "fc":
+                a = a.astype(np.promote_types(a.dtype, float))
+            plain = eval(formula, {"gl": np, "stencil": plain_stencil, "a": a, "at": at})
+            rounding = 1e-2 if "cumsum" in formula.co_names else 1e-4  # it rounds at each term
+            tolerance = rounding if ours.dtype.kind in "fc" else 0
+            np.testing.assert_allclose(ours, plain, tolerance, err_msg=f"{operation}, {case}")
 
 
 def cliffs(kind: str, cases: list[Case], times: list[float]) -> list[bool]:
@@ -143,12 +166,12 @@ def main() -> None:
     operations = [name for name in OPERATIONS if re.search(options.pattern, name)]
     with multiprocessing.get_context("spawn").Pool() as pool:
         work = [(options.device, op, [*cases.values()]) for _, cases in chosen for op in operations]
-        pool.starmap(compile_ahead, work, 1)
+        pool.starmap(check, work, 1)
     with gl.local(device=options.device):
         for kind, cases in chosen:
             print(f"\n{'ms, by ' + kind:14}", *(f"{name:>7} " for name in cases))
             for operation in operations:
-                times = [best_ms(operation, case, 3) for case in cases.values()]
+                times = [best_ms(operation, case) for case in cases.values()]
                 marks = cliffs(kind, [*cases.values()], times)
                 cells = (f"{ms:7.2f}{' !'[mark]}" for ms, mark in zip(times, marks, strict=True))
                 print(f"{operation:14}", *cells, flush=True)
