@@ -17,9 +17,9 @@ class BinnedSum : Format<double> {
 
   template <int N>
   GRIDLOOM_INLINE void add(double (&terms)[N]) {
-    Bits peak = 0;
-    for (int i = 0; i < N; ++i) peak = greater(peak, magnitude(terms[i]));
-    if (peak >= limit() || added_ > capacity - N) make_room(terms);
+    Bits room = -1;  // negative while every term is below the limit
+    for (int i = 0; i < N; ++i) room &= magnitude(terms[i]) - limit();
+    if (room >= 0 || added_ > capacity - N) make_room(terms);
 
     Word sums[bins] = {};
     for (int i = 0; i < N; ++i)
