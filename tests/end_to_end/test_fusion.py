@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 from programs import Program
-from support import add, assert_same, heat, heat_reference, memory_used, passes, random
+from support import CPP_TYPES, add, assert_same, heat, heat_reference, memory_used, passes, random
 
 import gridloom as gl
 
@@ -309,6 +309,33 @@ void turn(Pair other, Pair& u) {{ u = {{u.b, u.a + other.b}}; }}"""
 
     for fused, apart in zip(run(fusion="eager", depth=2), run(fusion="off"), strict=True):
         assert_same(fused, apart)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "radius", "modes"),
+    [
+        ("float32", 4, ["constant"] * 3),
+        ("float64", 2, ["wrap", "reflect", "constant"]),
+        ("float32", 3, ["symmetric", "constant", "wrap"]),
+        ("float32", 2, ["constant", "wrap", "edge"]),
+    ],
+)
+def test_one_stencil_that_reaches_far_keeps_its_bits(dtype, radius, modes):
+    gl.tune("eager")
+    offsets = [*(np.eye(3, dtype=int) * d for d in range(-radius, radius + 1)), [[1, -2, 1]]]
+    offsets = np.concatenate(offsets if radius == 2 else offsets[:-1])
+    kind, taps = CPP_TYPES[dtype], " + ".join(f"u({z}, {y}, {x})" for z, y, x in offsets)
+    source = f"void f(Near<{kind}{f', {radius}' * 3}> u, {kind}& y) {{ y -= {taps}; }}"
+    padded = values = random((41, 37, 301), dtype)
+    for axis, mode in enumerate(modes):
+        widths = [(radius * (a == axis),) * 2 for a in range(3)]
+        padded = np.pad(
+            padded, widths, mode, **{"constant_values": 3} if mode == "constant" else {}
+        )
+    boxes = (tuple(map(slice, at, at + values.shape)) for at in offsets + radius)
+    y = gl.asarray(values)
+    gl.Kernel(source, "f")(gl.padded(gl.asarray(values), modes, 3), y)
+    assert_same(y, values - sum(padded[box] for box in boxes))
 
 
 def test_a_chosen_tile_changes_no_bit(service):

@@ -147,6 +147,15 @@ TEST_F(Nvrtc, CompilesChainsOfEachNumberOfAxesIntoRegisters) {
   expect_all_to_compile(cases.size());
 }
 
+TEST_F(Nvrtc, CompilesASparseProduct) {
+  session.builder.call(
+      "y", {"sparse_matvec",
+            {session.zeros("values", "float64", {75000, 470}),
+             session.zeros("columns", "int32", {75000, 470}),
+             session.zeros("lengths", "int64", {75000}), session.zeros("x", "float64", {75000})}});
+  expect_all_to_compile(2);
+}
+
 TEST_F(Nvrtc, CompilesIndexedParametersAndGroups) {
   const Array x = session.zeros("x", "float32", {5000, 3}),
               at = session.zeros("at", "int32", {5000, 4});
