@@ -143,7 +143,8 @@ struct Element : Passive {
   // g++ does not vectorise the loads and stores of bools.
   using Stored = typename Choose<same<T, bool>, unsigned char, T>::type;
   static constexpr bool is_element = true;
-  static constexpr Size loaded_bytes = Start == abi::Start::load && Known == abi::Stride::unit ? sizeof(T) : 0;
+  static constexpr Size loaded_bytes =
+      Start == abi::Start::load && Known == abi::Stride::unit ? sizeof(T) : 0;
 
   // CPU: the point's address, if the field is read or written (as `which` asks) along a row.
   static GRIDLOOM_INLINE const char* contiguous(const auto& visit, int which) {

@@ -120,7 +120,7 @@ class TileSearch {
   int threads_;
   Dims parts_;
   Margin no_margin_;
-  std::vector<const Margin*> needs_;  // of the stages with results
+  std::vector<const Margin*> needs_;   // of the stages with results
   std::vector<ScratchBuffer> cached_;  // and the inputs
 };
 
