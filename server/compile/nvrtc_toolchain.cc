@@ -14,10 +14,12 @@ void check(nvrtcResult result) {
 // A few spilled registers, or a maths function's scratch space, cost little.
 constexpr int most_stack_bytes = 128;
 
-// From the register report.
+// The most of any function in the register report.
 int stack_bytes(const std::string& log) {
-  const std::size_t end = log.find(" bytes stack frame");
-  return end == std::string::npos ? 0 : std::stoi(log.substr(log.rfind(' ', end - 1), end));
+  int most = 0;
+  for (std::size_t end = 0; (end = log.find(" bytes stack frame", end + 1)) != std::string::npos;)
+    most = std::max(most, std::stoi(log.substr(log.rfind(' ', end - 1))));
+  return most;
 }
 
 class Program {
