@@ -21,9 +21,10 @@ struct Row {
     check_index<1>(caller, {{j}}, {{length}});
     return unchecked(j);
   }
-  // For Gridloom's own kernels.
+  // These two are for Gridloom's own kernels.
+  GRIDLOOM_INLINE T& in_memory(Int j) const { return *reinterpret_cast<T*>(first + j * stride); }
   GRIDLOOM_INLINE decltype(auto) unchecked(Int j) const {
-    T& element = *reinterpret_cast<T*>(first + j * stride);
+    T& element = in_memory(j);
     if constexpr (same<T, const Element> && Real<Element> && sizeof(T) >= 4) {
       return is_packed ? reader.read(first, j, length) : Element(element);
     } else {
