@@ -13,6 +13,9 @@
 //
 // A 2-D range has no rows, and each warp is a tile of its own. A small one has no planes instead:
 // its tiles stay in registers from the first stage to the last. A 1-D range has only columns.
+//
+// A lone stage reads only what lies in memory. If it reaches far, its threads load their
+// neighbours' cells through the cache, and its tiles do not overlap.
 #pragma once
 
 #include "kernels/cuda/stream_operands.h"
@@ -41,7 +44,8 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
   template <int V>
   using ValueAt = At<V, Values...>;
 
-  // One stage that reaches far in three axes. Its margins are wide.
+  static constexpr abi::StreamShape shape = Shape;
+  // One stage that reaches far in three axes.
   static constexpr bool is_deep_and_lone =
       sizeof...(Stages) == 1 && has_planes && Own::has_rows && Shape.ahead == 1;
 
@@ -193,7 +197,8 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
     if constexpr (Of.barrier) __syncthreads();
     const int plane = tick - Of.lag;
     // Nothing reads what a lone stage makes in a tile's margin.
-    if (!is_deep_and_lone || (within(plane, chunk) && __any_sync(~0U, this->kept)))
+    if (!is_deep_and_lone ||
+        (within(plane, chunk) && (Shape.loads_rims || __any_sync(~0U, this->kept))))
       invoke<Calm>(stage, UpTo<sizeof...(Uses)>{}, plane);
     if constexpr (!Calm && Of.partial) {
       rarely(this->is_near_edge(plane), [&] { (restore<Of, Uses>(plane), ...); });

@@ -71,6 +71,17 @@ struct Surroundings : Unprepared {
   GRIDLOOM_INLINE void prepare(Stream& stream, int plane) {
     for_cells<depth, height>(
         [&](int p, int line) { gather(stream, plane, p - P0, line - R0, cells[p][line]); });
+    if constexpr (Stream::shape.loads_rims && shape.fill_word >= 0) {
+      // What lies beyond an edge is loaded as zeros, unless it shares a pack with what does not.
+      const abi::Span columns = stream.header.tiling[abi::columns].own;
+      const bool zeros_do = sizeof(T) <= 8 && stream.words[shape.fill_word] == 0 &&
+                            (columns.low | stream.header.tiling[abi::columns].extent) % C == 0;
+      rarely(stream.is_near_edge(plane) && !zeros_do, [&] {
+        GRIDLOOM_UNROLL
+        for (int p = 0; p < depth; ++p)
+          stream.template fill<shape, R0, C0>(cells[p], plane + p - P0);
+      });
+    }
     if constexpr (!Calm &&
                   mirrors(Use.edges[0]) + mirrors(Use.edges[1]) + mirrors(Use.edges[2]) > 0) {
       rarely(stream.is_near_edge(plane), [&] { apply_edges(stream, plane); });
@@ -96,7 +107,7 @@ struct Surroundings : Unprepared {
   // Row r of the plane at this offset, with the neighbouring lanes' cells at its ends.
   static GRIDLOOM_INLINE void gather(Stream& stream, int plane, int offset, int r,
                                      T (&line)[width]) {
-    Pack<T, C> own;
+    Pack<T, C> own, taken;
     const bool is_own_row = r >= 0 && r < R;
     if (is_own_row)
       own = from_bytes<Pack<T, C>>(stream.template plane_of<Use.value>(Of.lag - offset)[r]);
@@ -106,7 +117,28 @@ struct Surroundings : Unprepared {
 #pragma unroll
     for (int i = 0; i < width; ++i) {
       const int c = i - C0, lanes = (c + 32 * C) / C - 32;
-      line[i] = from_lane(lanes, own.at[c - lanes * C]);
+      if constexpr (Stream::shape.loads_rims) {
+        if (i == 0 || c == lanes * C)
+          taken = is_own_row && lanes == 0 ? own : load(stream, plane, offset, r, lanes);
+        line[i] = taken.at[c - lanes * C];
+      } else {
+        line[i] = from_lane(lanes, own.at[c - lanes * C]);
+      }
+    }
+  }
+
+  static GRIDLOOM_INLINE Pack<T, C> load(Stream& stream, int plane, int offset, int r, int lanes) {
+    if constexpr (shape.load_word < 0) {
+      return zero<Pack<T, C>>();
+    } else {
+      constexpr int lead = Of.lag - shape.lag + Stream::shape.ahead + 1;  // of the value's cursor
+      // The outermost rows and columns of a block's threads cover its next plane's rim.
+      if (offset == 0 && (lanes == 0 ? r == -R0 || r == height - R0 - 1 : r >= 0 && r < R))
+        get<Use.value>(stream.planes).source.expect(stream, 1 - lead, r, lanes * C);
+      return get<Use.value>(stream.planes)
+          .source.beside(
+              stream, offset - lead, r, lanes * C,
+              offset == 0 || within(plane + offset, stream.header.tiling[abi::planes].readable));
     }
   }
 };

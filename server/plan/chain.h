@@ -57,6 +57,7 @@ struct StreamTile {
   int warps = 4;
   int blocks = 1;  // per multiprocessor, which bounds a thread's registers
   int unroll = 1, ahead = 1;
+  bool loads_rims = false;
   bool has_calm_loop = false;
 
   auto operator<=>(const StreamTile&) const = default;

@@ -19,7 +19,8 @@ constexpr Rates cpu_rates{10e9, 80e9, 100e9, 0.2e-6};
 
 constexpr double link_bytes = 20e9;  // per second, between workers
 constexpr int registers_per_multiprocessor = 1 << 16;
-constexpr int most_registers = 240;  // of 255; near that, the compiler schedules badly
+constexpr int most_registers = 240;     // of 255; near that, the compiler schedules badly
+constexpr int threads_with_rims = 640;  // of a multiprocessor, which leaves them registers enough
 constexpr double barrier_instructions = 25;
 
 const Rates& rates_of(const Target& target) {
@@ -135,6 +136,7 @@ std::optional<double> time_on_gpu(PlannedPass& planned, const Group& group, cons
   if (tile.blocks > 3)
     tile.blocks =
         std::clamp(registers_per_multiprocessor / (threads * (registers + 24)), 3, tile.blocks);
+  if (tile.loads_rims) tile.blocks = std::max(threads_with_rims / threads, 1);
   tile.has_calm_loop =
       tile.streams && chain.axes() == 2 && tile.blocks > 2 && chain.stages.size() > 2;
 
@@ -189,10 +191,9 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
       for (const int warps : {8, 12, 16}) tiles.push_back({true, rows, pack, warps, 1, 2, 1});
     }
   }
-  // One that reaches far needs many warps, more than it needs many points for each.
+  // The margins of one stage that reaches far would be much of its tile.
   if (chain.stages.size() == 1 && chain.axes() == 3 && reach > 4 && pack >= 2)
-    tiles = {chain.values.size() <= 5 ? StreamTile{true, 1, pack / 2, 32, 1, 2, 1}
-                                      : StreamTile{true, 2, pack / 2, 16, 1, 2, 1}};
+    tiles = {{true, 1, pack / 2, 10, 1, 2, 1, true}};
   // One light stage is bound by memory alone, and does best with many small tiles that load far
   // ahead.
   if (chain.stages.size() == 1 && chain.values.size() == 2 && reach <= 2 && pack <= 4 &&

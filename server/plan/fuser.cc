@@ -61,10 +61,9 @@ Steps Fuser::unroll(const Loop& loop, int times) {
 
 bool Fuser::is_large_stencil(const Launch& launch) const {
   const Dims shape = launch.range.box.shape();
-  return target_.device == DeviceKind::cuda &&
-         *std::ranges::min_element(shape) >= least_streamed_extent &&
-         launch.range.box.volume() / target_.workers >= least_streamed_points &&
-         launch.kernel->has(abi::Role::near);
+  return target_.device == DeviceKind::cuda && launch.kernel->has(abi::Role::near) &&
+         (is_eager() || (*std::ranges::min_element(shape) >= least_streamed_extent &&
+                         launch.range.box.volume() / target_.workers >= least_streamed_points));
 }
 
 // How many of the first launches may be considered at all.

@@ -53,8 +53,11 @@ class Scheduler {
         axes,         {outer, middle, axes - 1}, {},         tile_.rows, tile_.columns, tile_.warps,
         tile_.unroll, tile_.has_calm_loop,       tile_.ahead};
     map(chain_.halo.wraps, result_.shape.periodic);
-    map(chain_.halo.below, result_.below);
-    map(chain_.halo.above, result_.above);
+    result_.shape.loads_rims = tile_.loads_rims;
+    if (!tile_.loads_rims) {
+      map(chain_.halo.below, result_.below);
+      map(chain_.halo.above, result_.above);
+    }
     result_.width = {0, middle < 0 ? 1 : tile_.rows * tile_.warps, 32 * tile_.columns};
     // Tiles and what they store start where any array's accesses do.
     int pack = 1;
@@ -130,7 +133,7 @@ class Scheduler {
       abi::ValueShape& value = result_.values[use.value];
       const int age = result_.stages[stage].lag - value.lag;
       value.ages = std::max(value.ages, age + use.below[planes] + 1);
-      if (use.below[rows] <= 0 && use.above[rows] <= 0) return;
+      if (tile_.loads_rims || (use.below[rows] <= 0 && use.above[rows] <= 0)) return;
 
       value.rim_below = std::max(value.rim_below, use.below[rows]);
       value.rim_above = std::max(value.rim_above, use.above[rows]);

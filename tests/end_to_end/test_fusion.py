@@ -312,29 +312,31 @@ void turn(Pair other, Pair& u) {{ u = {{u.b, u.a + other.b}}; }}"""
 
 
 @pytest.mark.parametrize(
-    ("dtype", "radius", "modes"),
+    ("dtype", "radius", "modes", "fill", "width"),
     [
-        ("float32", 4, ["constant"] * 3),
-        ("float64", 2, ["wrap", "reflect", "constant"]),
-        ("float32", 3, ["symmetric", "constant", "wrap"]),
-        ("float32", 2, ["constant", "wrap", "edge"]),
+        ("float32", 4, ["constant"] * 3, 3, 300),
+        ("float32", 4, ["constant"] * 3, 0, 300),
+        ("float32", 2, ["constant"] * 3, 0, 301),
+        ("float64", 2, ["wrap", "reflect", "constant"], 0, 300),
+        ("float32", 3, ["symmetric", "constant", "wrap"], 3, 301),
+        ("float32", 2, ["constant", "wrap", "edge"], 3, 301),
     ],
 )
-def test_one_stencil_that_reaches_far_keeps_its_bits(dtype, radius, modes):
+def test_one_stencil_that_reaches_far_keeps_its_bits(dtype, radius, modes, fill, width):
     gl.tune("eager")
     offsets = [*(np.eye(3, dtype=int) * d for d in range(-radius, radius + 1)), [[1, -2, 1]]]
-    offsets = np.concatenate(offsets if radius == 2 else offsets[:-1])
+    offsets = np.concatenate(offsets if radius < 4 else offsets[:-1])
     kind, taps = CPP_TYPES[dtype], " + ".join(f"u({z}, {y}, {x})" for z, y, x in offsets)
     source = f"void f(Near<{kind}{f', {radius}' * 3}> u, {kind}& y) {{ y -= {taps}; }}"
-    padded = values = random((41, 37, 301), dtype)
+    padded = values = random((41, 37, width), dtype)
     for axis, mode in enumerate(modes):
         widths = [(radius * (a == axis),) * 2 for a in range(3)]
         padded = np.pad(
-            padded, widths, mode, **{"constant_values": 3} if mode == "constant" else {}
+            padded, widths, mode, **{"constant_values": fill} if mode == "constant" else {}
         )
     boxes = (tuple(map(slice, at, at + values.shape)) for at in offsets + radius)
     y = gl.asarray(values)
-    gl.Kernel(source, "f")(gl.padded(gl.asarray(values), modes, 3), y)
+    gl.Kernel(source, "f")(gl.padded(gl.asarray(values), modes, fill), y)
     assert_same(y, values - sum(padded[box] for box in boxes))
 
 

@@ -156,6 +156,24 @@ TEST_F(Nvrtc, CompilesASparseProduct) {
   expect_all_to_compile(2);
 }
 
+TEST_F(Nvrtc, LoadsTheRimsOfOneStencilThatReachesFar) {
+  const auto field = [&](const char* name) {
+    return session.zeros(name, "float32", {512, 512, 512});
+  };
+  const std::vector<Argument> arrays{field("u"), field("y"), field("a"), field("b")};
+  session.plan();  // so that the pass cannot take them for zeros
+  session.launch(R"(void f(Near<float, 4, 4, 4> u, float& y, float a, float b) {
+    float sum = 0;
+    for (int d = -4; d <= 4; ++d) sum += d * (u(d, 0, 0) + u(0, d, 0) + u(0, 0, d));
+    y = (y + a * sum) / b;
+  })",
+                 arrays);
+  const std::vector<Pass> passes = session.passes();
+  ASSERT_EQ(passes.size(), 1);
+  const std::optional<Chain>& chain = session.planner.recipe(passes[0].module).form.chain;
+  EXPECT_TRUE(chain && chain->tile.loads_rims) << passes[0].limit;
+}
+
 TEST_F(Nvrtc, CompilesIndexedParametersAndGroups) {
   const Array x = session.zeros("x", "float32", {5000, 3}),
               at = session.zeros("at", "int32", {5000, 4});
@@ -217,6 +235,23 @@ TEST_F(Nvrtc, CompilesAChainThatEndsInSums) {
       "}",
       {u, sum, peak});
   expect_all_to_compile(1);
+}
+
+TEST(NvrtcToolchain, GivesUpAChainIfAnyOfItsEntriesNeedsALargeStack) {
+  const std::string small = "__global__ void small(int* x) { *x = 1; }\n",
+                    large = R"(__global__ void large(int* x) {
+                      int table[100] = {};
+                      for (int i = 0; i < x[0]; ++i) ++table[x[i]];
+                      *x = table[x[1]];
+                    })";
+  const auto binary_of = [](const std::string& main) {
+    return make_nvrtc_toolchain(90)
+        ->compile({.product = Product::stream, .main = main}, {})
+        .binary.value();
+  };
+  EXPECT_NE(binary_of(small), "");
+  EXPECT_EQ(binary_of(small + large), "");
+  EXPECT_EQ(binary_of(large + small), "");
 }
 
 TEST(GpuPlan, ConjugateGradientsTakeTwoPassesAStep) {
