@@ -316,6 +316,9 @@ void turn(Pair other, Pair& u) {{ u = {{u.b, u.a + other.b}}; }}"""
     [
         ("float32", 4, ["constant"] * 3, 3, 300),
         ("float32", 4, ["constant"] * 3, 0, 300),
+        ("float32", 3, ["constant"] * 3, 0, 301),
+        ("float64", 3, ["wrap", "reflect", "constant"], 0, 300),
+        ("float32", 3, ["constant", "wrap", "edge"], 3, 301),
         ("float32", 2, ["constant"] * 3, 0, 301),
         ("float64", 2, ["wrap", "reflect", "constant"], 0, 300),
         ("float32", 3, ["symmetric", "constant", "wrap"], 3, 301),
