@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/algorithms/operators.h"
+#include "kernels/algorithms/sparse.h"
 
 namespace gridloom::builtin {
 
@@ -15,7 +16,7 @@ GRIDLOOM_INLINE To cast(From x) {
   if constexpr (same<To, bool>) {
     return x != From{};
   } else if constexpr (same<From, bool> && Floating<To>) {  // which g++ would not vectorise
-    using Bits = typename Format<To>::Bits;
+    using Bits = SignedBits<To>;
     return from_bits<To>(-Bits(x) & from_bits<Bits>(To(1)));
   } else {
     return To(x);
@@ -183,48 +184,6 @@ void multiply(Row<const T> a, Row<const T> b, Out<T> y) {
   T sum{};
   for (long k = 0; k < a.size(); ++k) sum += a[k] * b[k];
   y = sum;
-}
-
-// A row's entries are dealt out to the points along axis 1.
-template <class T, class I, class L, int Lanes>
-void sparse_matvec(Index<2> i, Row<const T> values, Row<const I> columns, L length, Whole<T, 1> x,
-                   Out<T> y) {
-  if (Word(length) > Word(columns.size()))
-    fail_assertion("a row's length must be from 0 to the arrays' width", 0);
-  T sums[2] = {};  // so that two additions can be under way
-  if constexpr (Lanes == 1) {
-    const auto term = [&](long k) GRIDLOOM_INLINED {
-      return values.unchecked(k) * x(columns.unchecked(k));
-    };
-    long k = 0;
-    for (; k + 1 < long(length); k += 2) sums[0] += term(k), sums[1] += term(k + 1);
-    if (k < long(length)) sums[0] += term(k);
-  } else {
-    // No load moves up past a check, so a few entries' checks go together, between their loads.
-    constexpr int few = 4;
-    for (long k = i[1]; k < long(length); k += few * Lanes) {
-      T factors[few] = {};
-      I places[few] = {};
-      const auto each_entry = [&](auto action) GRIDLOOM_INLINED {
-        GRIDLOOM_UNROLL
-        for (int n = 0; n < few; ++n) {
-          if (k + n * Lanes < long(length)) action(n, k + n * Lanes);
-        }
-      };
-      each_entry([&](int n, long at) {
-        factors[n] = values.in_memory(at), places[n] = columns.in_memory(at);
-      });
-      Word highest = 0;  // or any negative one
-      GRIDLOOM_UNROLL
-      for (const I place : places) highest = greater(highest, Word(place));
-      check_index<1>(x.caller, {{Int(highest)}}, x.extents);
-      each_entry([&](int n, long) {
-        sums[n % 2] +=
-            factors[n] * *reinterpret_cast<const T*>(x.origin + places[n] * x.strides.at[0]);
-      });
-    }
-  }
-  y = sums[0] + sums[1];
 }
 
 template <class T>

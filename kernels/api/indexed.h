@@ -92,10 +92,8 @@ struct Whole {
     const Position<N> index = position_of<N>(indices...);
     check_index(caller, index, extents);
     bool is_beyond = false;
-    const char* address = origin;
     each<N>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
       is_beyond |= bounded[A] && (index.at[A] < low.at[A] || index.at[A] > high.at[A]);
-      address += index.at[A] * strides.at[A];
     });
     if (is_beyond || (listing.width > 0 && !listing.find(index.at[0])))
       fail_index(abi::FaultKind::footprint, caller, index, extents);
@@ -103,9 +101,14 @@ struct Whole {
       Int place = listing.slots[*listing.last];
       each<N - 1>([&]<int A>(Number<A>)
                       GRIDLOOM_INLINED { place = place * extents.at[A + 1] + index.at[A + 1]; });
-      address = listing.ghosts + place * sizeof(T);
+      return *reinterpret_cast<const Element*>(listing.ghosts + place * sizeof(T));
     }
-    return *reinterpret_cast<const Bare<T>*>(address);
+    return in_memory(index);
+  }
+
+  // For Gridloom's own kernels.
+  GRIDLOOM_INLINE Element in_memory(Position<N> index) const {
+    return *reinterpret_cast<const Element*>(origin + dot(index, strides));
   }
 };
 

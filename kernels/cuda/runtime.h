@@ -76,6 +76,41 @@ GRIDLOOM_INLINE T read_only(const T* address) {
   }
 }
 
+// What one instruction moves a T as, if one does.
+template <class T>
+using AccessOf =
+    typename Choose<sizeof(T) == 4, int, typename Choose<sizeof(T) == 8, int2, int4>::type>::type;
+template <class T>
+concept OneAccess = sizeof(T) == sizeof(AccessOf<T>) && sizeof(T) == alignof(T);
+
+// These two have the cache drop the line before others.
+template <class T>
+GRIDLOOM_INLINE T read_once(const T* place) {
+  if constexpr (OneAccess<T>) {
+    return from_bits<T>(__ldcs(reinterpret_cast<const AccessOf<T>*>(place)));
+  } else {
+    return *place;
+  }
+}
+template <class T>
+GRIDLOOM_INLINE void write_once(T* place, const T& value) {
+  if constexpr (OneAccess<T>) {
+    __stcs(reinterpret_cast<AccessOf<T>*>(place), from_bits<AccessOf<T>>(value));
+  } else {
+    *place = value;
+  }
+}
+
+// Collective over a warp: that lane's value.
+template <class T>
+GRIDLOOM_INLINE T shuffled(const T& value, int lane) {
+  int parts[(sizeof(T) + 3) / 4] = {};
+  memcpy(parts, &value, sizeof value);
+  GRIDLOOM_UNROLL
+  for (int& part : parts) part = __shfl_sync(~0U, part, lane);
+  return from_bytes<T>(parts);
+}
+
 extern __shared__ __align__(16) char dynamic_shared[];
 GRIDLOOM_INLINE char* shared_memory() { return dynamic_shared; }
 

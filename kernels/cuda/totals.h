@@ -5,16 +5,6 @@
 
 namespace gridloom {
 
-// Collective over a warp: that lane's value.
-template <class T>
-GRIDLOOM_INLINE T shuffled(const T& value, int lane) {
-  int parts[(sizeof(T) + 3) / 4] = {};
-  memcpy(parts, &value, sizeof value);
-  GRIDLOOM_UNROLL
-  for (int& part : parts) part = __shfl_sync(~0U, part, lane);
-  return from_bytes<T>(parts);
-}
-
 template <class Total>
 GRIDLOOM_INLINE void merge_lanes(Total& total, int lanes) {
   if constexpr (requires { total.merge_warp(); }) {

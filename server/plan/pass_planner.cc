@@ -140,7 +140,8 @@ class PassPlanner {
       const View& view = *anchor;
       const bool broadcasts = std::ranges::any_of(
           view.axes, [](auto axis) { return axis.source == ViewAxis::repeats && axis.extent > 1; });
-      if (broadcasts) continue;
+      // Only the lanes of a built-in write one element together.
+      if (broadcasts && !form_.fields[field].stores) continue;
       // A dry run is split as the real one is.
       const int merit = (form_.fields[field].stores || facts_[field].parameter->writes() ? 3 : 1) +
                         (layout(field).replicated ? 0 : 1);
@@ -224,12 +225,14 @@ class PassPlanner {
     return counts;
   }
 
-  // The loops follow the anchor's memory, with the axes of one point outermost.
+  // The loops follow the anchor's memory, with the axes of one point outermost, and lanes
+  // innermost.
   void choose_order() {
     const Dims points = counts();
     for (int axis = 0; axis < axes(); ++axis) form_.order.push_back(axis);
     const auto depth = [&](int axis) {
-      return points[axis] == 1 ? -1 : pass_.split.anchor.axes[axis].source;
+      const int source = pass_.split.anchor.axes[axis].source;
+      return points[axis] == 1 ? -1 : source == ViewAxis::repeats ? abi::max_axes : source;
     };
     std::ranges::stable_sort(form_.order, [&](int a, int b) { return depth(a) < depth(b); });
     form_.march = form_.inner();

@@ -5,6 +5,23 @@
 #include "server/program/calls/operations.h"
 
 namespace gridloomd {
+namespace {
+
+struct RowSharing {
+  Int panels = 1, lanes = 1;
+};
+
+// Threads share a long row, so that they read it together. Columns mostly rise along a row. So if
+// the GPU takes a first run of all rows, and then a second, each needs only a panel of the vector,
+// which stays in a multiprocessor's cache.
+RowSharing sharing_on_gpu(Int width, Int vector_bytes) {
+  constexpr Int panel_bytes = 160 << 10, least_run = 64;
+  const Int panels = ceil_div(vector_bytes, panel_bytes), most = width / least_run;
+  if (panels > 1 && most > 1 && panels <= 2 * most) return {std::min(panels, most), 8};
+  return {1, std::clamp<Int>(Int(std::bit_floor<std::uint64_t>(width / 4)), 1, 16)};
+}
+
+}  // namespace
 
 Array make_sparse_product(Maker& maker) {
   const Array &values = maker.numbers(0), &columns = maker.numbers(1), &lengths = maker.numbers(2),
@@ -24,27 +41,32 @@ Array make_sparse_product(Maker& maker) {
              given.name());
   }
   const ElementType type = ElementType::of(promoted(values.type.scalar, x.type.scalar));
-  // A GPU's threads share a long row, so that they read it together.
   const Target& target = maker.workshop.target();
-  const Int lanes = target.device == DeviceKind::cuda
-                        ? std::clamp<Int>(Int(std::bit_floor<std::uint64_t>(shape[1] / 4)), 1, 16)
-                        : 1;
+  const auto [panels, lanes] = target.device == DeviceKind::cuda
+                                   ? sharing_on_gpu(shape[1], x.shape()[0] * type.size)
+                                   : RowSharing{};
   Layout work = maker.work_on(values);
   if (work.grid[1] > 1) work = Layout::along(shape, {true, false}, target, 1);
-  Array result = maker.make(
-      maker.workshop.reserve(type, {shape[0]}, Layout::cut({work.cuts_on(0)}, work.replicated)));
-  const auto widened = [](const Array& array) { return indexed(array, {Slice{}, NewAxis{}}); };
-  const Array parts = lanes == 1 ? widened(result)
-                                 : maker.make(maker.workshop.reserve(
-                                       type, {shape[0], lanes}, work.with_cuts(1, {0, lanes})));
-  const auto shared = [&](const Array& rows) {
-    return rows.viewed(widened(rows).view.broadcast({shape[0], lanes, shape[1]}));
+  const auto make = [&](const std::vector<std::vector<Int>>& cuts) {
+    const Layout layout = Layout::cut(cuts, work.replicated);
+    return maker.make(maker.workshop.reserve(type, layout.shape, layout));
   };
-  maker.launch(fmt::format("sparse_matvec<{}, {}, {}, {}>", cpp_name(type), cpp_name(columns.type),
-                           cpp_name(lengths.type), lanes),
-               {shared(maker.converted(values, type)), shared(columns), widened(lengths),
-                maker.converted(x, type), parts});
-  if (lanes > 1) maker.launch(fmt::format("add_row<{}>", cpp_name(type)), {parts, result});
+  Array result = make({work.cuts_on(0)});
+  const Array parts = panels == 1 ? result : make({{0, panels}, work.cuts_on(0)});
+  const auto for_points = [&](const Array& array) {
+    return array.viewed(
+        indexed(array, {Ellipsis{}, NewAxis{}}).view.broadcast({panels, shape[0], lanes}));
+  };
+  const auto as_rows = [&](const Array& array) {
+    return array.viewed(
+        indexed(array, {Slice{}, NewAxis{}}).view.broadcast({panels, shape[0], lanes, shape[1]}));
+  };
+  maker.launch(fmt::format("sparse_matvec<{}, {}, {}, {}, {}>", cpp_name(type),
+                           cpp_name(columns.type), cpp_name(lengths.type), panels, lanes),
+               {as_rows(maker.converted(values, type)), as_rows(columns), for_points(lengths),
+                maker.converted(x, type), for_points(parts)});
+  if (panels > 1)
+    maker.launch(fmt::format("add_row<{}>", cpp_name(type)), {moved_axis(parts, 0, 1), result});
   return result;
 }
 
