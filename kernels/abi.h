@@ -160,7 +160,7 @@ struct StreamShape {
   int ahead;           // planes of each input that are on their way from memory
   int first_tick;      // relative to a chunk's first plane
   int last_tick;       // and to its last
-  bool loads_rims;     // other threads' cells come from memory, so a tile has no margins
+  int rim;  // how far a thread loads others' cells from memory; a tile then has no margins
 };
 
 struct ValueShape {

@@ -15,7 +15,8 @@
 // its tiles stay in registers from the first stage to the last. A 1-D range has only columns.
 //
 // A lone stage reads only what lies in memory. If it reaches far, its threads load their
-// neighbours' cells through the cache, and its tiles do not overlap.
+// neighbours' cells through the cache, and its tiles do not overlap. It then asks the cache for
+// each plane a tick early, and to drop first what no neighbour reads.
 #pragma once
 
 #include "kernels/cuda/stream_operands.h"
@@ -59,6 +60,7 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
   };
   typename Sums::Totals& totals;
   Tuple<Planes<Values>...> planes{};
+  Rim<Shape> rim{};
 
   static GRIDLOOM_INLINE void run(const typename Sums::Arguments& given) {
     typename Sums::Totals totals{};
@@ -77,6 +79,7 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
     const bool has_tile = this->find_place(block);
     await_earlier_work();
     if (!has_tile) return;
+    if constexpr (Shape.rim > 0) rim.start(*this);
     const int first = chunk.low + Shape.first_tick;
     each<sizeof...(Values)>([&]<int V>(Number<V>) {
       constexpr abi::ValueShape shape = ValueAt<V>::shape;
@@ -144,21 +147,22 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
 
   template <int V>
   GRIDLOOM_INLINE void fetch(int tick, int slot) {
-    const int plane = tick - ValueAt<V>::shape.lag;
     // A lone stage needs no margin of what it reads only at its own points.
     constexpr bool has_margin = sizeof...(Stages) > 1 || (reaches<V>(Stages{}) || ...);
-    const bool is_needed =
-        !has_planes ||
-        (within(plane, has_margin ? header.tiling[abi::planes].readable : chunk) & (tick < end()));
+    const auto needed_in = [&](int tick) {
+      const abi::Span span = has_margin ? header.tiling[abi::planes].readable : chunk;
+      const bool is_needed =
+          !has_planes || (within(tick - ValueAt<V>::shape.lag, span) & (tick < end()));
+      return !is_needed ? 0 : has_margin ? this->readable : this->kept;
+    };
     auto& value = get<V>(planes);
-    value.source.next(*this,
-                      !is_needed   ? 0
-                      : has_margin ? this->readable
-                                   : this->kept,
-                      [&]<class T, int N>(Pack<T, N> pack, int r, int c) {
-                        GRIDLOOM_UNROLL
-                        for (int i = 0; i < N; ++i) value.ahead[slot][r][c + i] = pack.at[i];
-                      });
+    if constexpr (Shape.rim > 0) value.source.expect_following(*this, needed_in(tick + 1));
+    value.source.next(
+        *this, needed_in(tick), [&]<class T, int N>(const Pack<T, N>& place, int r, int c) {
+          const Pack<T, N> pack = Shape.rim > 0 && !has_margin ? read_once(&place) : place;
+          GRIDLOOM_UNROLL
+          for (int i = 0; i < N; ++i) value.ahead[slot][r][c + i] = pack.at[i];
+        });
   }
 
   // Completes a value's newest plane, and passes it on.
@@ -170,8 +174,10 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
       const int plane = tick - shape.lag;
       if constexpr (shape.store_word >= 0) {
         get<V>(planes).target.next(
-            *this, within(plane, chunk) ? this->kept : 0,
-            [&]<class P>(P& pack, int r, int c) { pack = from_bytes<P>(&cells[r][c]); });
+            *this, within(plane, chunk) ? this->kept : 0, [&]<class P>(P& pack, int r, int c) {
+              const P values = from_bytes<P>(&cells[r][c]);
+              Shape.rim > 0 ? write_once(&pack, values) : void(pack = values);
+            });
       }
       if constexpr (!Calm && shape.fill_word >= 0) {
         rarely(this->is_near_edge(plane), [&] { this->template fill<shape>(cells, plane); });
@@ -198,7 +204,7 @@ struct Stream<Shape, Sums, List<Values...>, List<Stages...>> : Patch<Shape> {
     const int plane = tick - Of.lag;
     // Nothing reads what a lone stage makes in a tile's margin.
     if (!is_deep_and_lone ||
-        (within(plane, chunk) && (Shape.loads_rims || __any_sync(~0U, this->kept))))
+        (within(plane, chunk) && (Shape.rim > 0 || __any_sync(~0U, this->kept))))
       invoke<Calm>(stage, UpTo<sizeof...(Uses)>{}, plane);
     if constexpr (!Calm && Of.partial) {
       rarely(this->is_near_edge(plane), [&] { (restore<Of, Uses>(plane), ...); });

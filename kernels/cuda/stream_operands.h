@@ -3,7 +3,7 @@
 // An operand is prepared for a whole patch, bound and unbound for each cell, and then finished.
 #pragma once
 
-#include "kernels/cuda/stream_patch.h"
+#include "kernels/cuda/stream_rim.h"
 
 namespace gridloom {
 
@@ -71,12 +71,14 @@ struct Surroundings : Unprepared {
   GRIDLOOM_INLINE void prepare(Stream& stream, int plane) {
     for_cells<depth, height>(
         [&](int p, int line) { gather(stream, plane, p - P0, line - R0, cells[p][line]); });
-    if constexpr (Stream::shape.loads_rims && shape.fill_word >= 0) {
+    if constexpr (Stream::shape.rim > 0 && shape.fill_word >= 0) {
       // What lies beyond an edge is loaded as zeros, unless it shares a pack with what does not.
       const abi::Span columns = stream.header.tiling[abi::columns].own;
-      const bool zeros_do = sizeof(T) <= 8 && stream.words[shape.fill_word] == 0 &&
-                            (columns.low | stream.header.tiling[abi::columns].extent) % C == 0;
-      rarely(stream.is_near_edge(plane) && !zeros_do, [&] {
+      const bool zeros_do =
+          sizeof(T) <= 8 &&
+          (stream.words[shape.fill_word] |
+           unsigned(columns.low | stream.header.tiling[abi::columns].extent) % C) == 0;
+      rarely(!zeros_do & stream.is_near_edge(plane), [&] {
         GRIDLOOM_UNROLL
         for (int p = 0; p < depth; ++p)
           stream.template fill<shape, R0, C0>(cells[p], plane + p - P0);
@@ -117,7 +119,7 @@ struct Surroundings : Unprepared {
 #pragma unroll
     for (int i = 0; i < width; ++i) {
       const int c = i - C0, lanes = (c + 32 * C) / C - 32;
-      if constexpr (Stream::shape.loads_rims) {
+      if constexpr (Stream::shape.rim > 0) {
         if (i == 0 || c == lanes * C)
           taken = is_own_row && lanes == 0 ? own : load(stream, plane, offset, r, lanes);
         line[i] = taken.at[c - lanes * C];
@@ -132,13 +134,9 @@ struct Surroundings : Unprepared {
       return zero<Pack<T, C>>();
     } else {
       constexpr int lead = Of.lag - shape.lag + Stream::shape.ahead + 1;  // of the value's cursor
-      // The outermost rows and columns of a block's threads cover its next plane's rim.
-      if (offset == 0 && (lanes == 0 ? r == -R0 || r == height - R0 - 1 : r >= 0 && r < R))
-        get<Use.value>(stream.planes).source.expect(stream, 1 - lead, r, lanes * C);
-      return get<Use.value>(stream.planes)
-          .source.beside(
-              stream, offset - lead, r, lanes * C,
-              offset == 0 || within(plane + offset, stream.header.tiling[abi::planes].readable));
+      return stream.rim.template load<T>(
+          stream, get<Use.value>(stream.planes).source, offset - lead, r, lanes * C,
+          offset == 0 || within(plane + offset, stream.header.tiling[abi::planes].readable));
     }
   }
 };

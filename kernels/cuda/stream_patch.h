@@ -155,38 +155,19 @@ struct Patch {
       first += patch.word_on(strides, abi::planes);
     }
 
-    // Of the cell that lies this far from the first of the next plane.
-    GRIDLOOM_INLINE const char* address_of(const Patch& patch, int planes, int r, int c) const {
-      const char* address = first;
-      asm("" : "+l"(address));  // or each of the rim's addresses would keep registers of its own
-      return address + planes * patch.word_on(strides, abi::planes) +
-             r * patch.word_on(strides, abi::rows) + c * Int{sizeof(T)};
-    }
-
-    GRIDLOOM_INLINE void expect(const Patch& patch, int planes, int r, int c) const {
-      asm volatile("prefetch.global.L1 [%0];" : : "l"(address_of(patch, planes, r, c)));
-    }
-
-    // Cells that a worker does not hold are zeros.
-    GRIDLOOM_INLINE Pack<T, C> beside(const Patch& patch, int planes, int r, int c,
-                                      bool has_plane) const {
-      const abi::Tiling* const tiling = patch.header.tiling;
-      const abi::Span columns = tiling[abi::columns].readable;
-      const char* const address = address_of(patch, planes, r, c);
-      __builtin_assume(__isGlobal(address));
-      Pack<T, pack<T>> packs[C / pack<T>] = {};
+    // Asks the cache for these cells' rows, in the plane after the next.
+    GRIDLOOM_INLINE void expect_following(const Patch& patch, Cells cells) const {
       GRIDLOOM_UNROLL
-      for (int p = 0; p < C / pack<T>; ++p) {
-        if (has_plane & within(patch.row + r, tiling[abi::rows].readable) &
-            within(patch.column + c + p * pack<T>, {columns.low - pack<T> + 1, columns.high}))
-          packs[p] = reinterpret_cast<const Pack<T, pack<T>>*>(address)[p];
+      for (int r = 0; r < R; ++r) {
+        const char* const address =
+            first + patch.word_on(strides, abi::planes) + r * patch.word_on(strides, abi::rows);
+        if (cells >> r * C & 1) asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
       }
-      return from_bytes<Pack<T, C>>(packs);
     }
   };
 
-  // Gives the value's constant to the cells that lie beyond an edge that has one. They start this
-  // many rows and columns before the patch.
+  // Gives the value's constant to the cells that lie beyond an edge that has one. With a rim, which
+  // starts this many rows and columns before the patch, only that needs it.
   template <abi::ValueShape Of, int R0 = 0, int C0 = 0, class T, int Height, int Width>
   GRIDLOOM_INLINE void fill(T (&cells)[Height][Width], int plane) const {
     const auto beyond = [&](int axis, int at) {
@@ -195,7 +176,9 @@ struct Patch {
     for_cells<Height, Width>([&](int r, int c) {
       const bool outside = beyond(abi::planes, plane) | beyond(abi::rows, row + r - R0) |
                            beyond(abi::columns, column + c - C0);
-      cells[r][c] = outside ? fill_at<T>(words + Of.fill_word) : cells[r][c];
+      const bool is_filled =
+          Height * Width > R * C && within(r, {R0, R0 + R}) && within(c, {C0, C0 + C});
+      cells[r][c] = outside && !is_filled ? fill_at<T>(words + Of.fill_word) : cells[r][c];
     });
   }
 

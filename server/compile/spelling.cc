@@ -141,11 +141,10 @@ std::string stream_type(const Form& form) {
     if (field.kind == FieldKind::reduction) sums.push_back(field_type(form, field));
   }
   const abi::StreamShape& s = schedule.shape;
-  return fmt::format(
-      "Stream<abi::StreamShape{{{}}}, {}>",
-      listed(s.axes, s.along, s.periodic, s.thread_rows, s.thread_columns, s.warps, s.unroll,
-             s.has_calm_loop, s.ahead, s.first_tick, s.last_tick, s.loads_rims),
-      listed(pass_type(form, sums, {}), list_of(values), list_of(stages)));
+  return fmt::format("Stream<abi::StreamShape{{{}}}, {}>",
+                     listed(s.axes, s.along, s.periodic, s.thread_rows, s.thread_columns, s.warps,
+                            s.unroll, s.has_calm_loop, s.ahead, s.first_tick, s.last_tick, s.rim),
+                     listed(pass_type(form, sums, {}), list_of(values), list_of(stages)));
 }
 
 }  // namespace gridloomd

@@ -193,7 +193,7 @@ std::vector<StreamTile> tiles_to_try(const Chain& chain, const Tuning& tuning) {
   }
   // The margins of one stage that reaches far would be much of its tile.
   if (chain.stages.size() == 1 && chain.axes() == 3 && reach > 4 && pack >= 2)
-    tiles = {{true, 1, pack / 2, 10, 1, 2, 1, true}};
+    tiles = {{true, 1, pack / 2, 4, 1, 2, 1, true}};
   // One light stage is bound by memory alone, and does best with many small tiles that load far
   // ahead.
   if (chain.stages.size() == 1 && chain.values.size() == 2 && reach <= 2 && pack <= 4 &&

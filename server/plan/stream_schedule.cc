@@ -17,6 +17,7 @@ class Scheduler {
     result_.total_bytes = form_.partial_size;
     for (const ChainValue& value : chain_.values) describe(value);
     for (const ChainStage& stage : chain_.stages) describe(stage);
+    if (tile_.loads_rims) find_rim();
     find_lags();
     find_lifetimes();
     place_in_shared_memory();
@@ -53,7 +54,6 @@ class Scheduler {
         axes,         {outer, middle, axes - 1}, {},         tile_.rows, tile_.columns, tile_.warps,
         tile_.unroll, tile_.has_calm_loop,       tile_.ahead};
     map(chain_.halo.wraps, result_.shape.periodic);
-    result_.shape.loads_rims = tile_.loads_rims;
     if (!tile_.loads_rims) {
       map(chain_.halo.below, result_.below);
       map(chain_.halo.above, result_.above);
@@ -65,6 +65,13 @@ class Scheduler {
       if (16 % value.size == 0) pack = std::max(pack, std::min(tile_.columns, 16 / value.size));
     result_.below[columns] = round_up(result_.below[columns], pack);
     result_.above[columns] = round_up(result_.above[columns], pack);
+  }
+
+  void find_rim() {
+    each_read([&](int, const abi::UseShape& use, bool) {
+      for (const int axis : {rows, columns})
+        result_.shape.rim = std::max({result_.shape.rim, use.below[axis], use.above[axis], 1});
+    });
   }
 
   void describe(const ChainValue& value) {
