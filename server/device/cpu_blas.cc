@@ -3,7 +3,6 @@
 #include <climits>
 #include <complex>
 
-#include "server/core/element_type.h"
 #include "server/device/blas.h"
 #include "server/device/shared_library.h"
 
@@ -37,11 +36,6 @@ void multiply(const SharedLibrary& library, const Gemm& job) {
 // OpenBLAS counts in 32 bits. A matrix whose pitch is beyond that has few rows, which go one by
 // one.
 void multiply_in_parts(const SharedLibrary& library, const Gemm& job) {
-  const auto moved = [&](Gemm::Matrix matrix, Int rows, Int columns) {
-    if (matrix.is_transposed) std::swap(rows, columns);
-    matrix.data += (rows * matrix.pitch + columns) * traits(job.type).size;
-    return matrix;
-  };
   const auto is_wide = [](const Gemm::Matrix& matrix, bool as_transposed) {
     return matrix.pitch > INT_MAX && matrix.is_transposed == as_transposed;
   };
@@ -52,14 +46,7 @@ void multiply_in_parts(const SharedLibrary& library, const Gemm& job) {
   for (Int i = 0; i < job.rows; i += rows) {
     for (Int j = 0; j < job.columns; j += columns) {
       for (Int k = 0; k < job.inner; k += inner) {
-        Gemm part{job.type,
-                  std::min(rows, job.rows - i),
-                  std::min(columns, job.columns - j),
-                  std::min(inner, job.inner - k),
-                  moved(job.a, i, k),
-                  moved(job.b, k, j),
-                  moved(job.c, i, j),
-                  job.accumulates || k > 0};
+        Gemm part = job.part({i, j, k}, {rows, columns, inner});
         for (Gemm::Matrix* matrix : {&part.a, &part.b, &part.c})
           matrix->pitch = std::min<Int>(matrix->pitch, INT_MAX);
         multiply(library, part);
@@ -68,12 +55,31 @@ void multiply_in_parts(const SharedLibrary& library, const Gemm& job) {
   }
 }
 
+// OpenBLAS clears all of a result before it adds to it, and its threads wait for each other often.
+// With a small second factor, each of ours does better with a few rows at a time, in its own cache.
+void multiply_on(ThreadTeam& team, const SharedLibrary& library, const Gemm& job) {
+  constexpr Int small_bytes = 256 << 10, block_bytes = 512 << 10, least_rows = 256;
+  const auto use_threads = GRIDLOOM_FIND(library, openblas_set_num_threads);
+  use_threads(team.size());
+  const int threads = GRIDLOOM_FIND(library, openblas_get_num_threads)();  // it may allow fewer
+  const Int size = traits(job.type).size,
+            rows = std::max(block_bytes / size / (job.inner + job.columns), least_rows),
+            blocks = ceil_div(job.rows, rows);
+  if (job.inner * job.columns * size > small_bytes || blocks < Int{4} * threads)
+    return multiply_in_parts(library, job);
+  use_threads(1);
+  team.run(threads, [&](int member) {
+    for (Int block = blocks * member / threads; block < blocks * (member + 1) / threads; ++block)
+      multiply_in_parts(library, job.part({block * rows}, {rows, job.columns, job.inner}));
+  });
+}
+
 }  // namespace
 
-Multiply load_openblas(int threads) {
-  const SharedLibrary library("libopenblas.so.0");
-  GRIDLOOM_FIND(library, openblas_set_num_threads)(threads);
-  return [library](const Gemm& job) { multiply_in_parts(library, job); };
+Multiply load_openblas(ThreadTeam& team) {
+  return [&team, library = SharedLibrary("libopenblas.so.0")](const Gemm& job) {
+    multiply_on(team, library, job);
+  };
 }
 
 }  // namespace gridloomd

@@ -83,7 +83,7 @@ class CpuDevice : public Device {
     return true;
   }
   const Multiply& matmul() override {
-    if (!multiply_) multiply_ = load_openblas(team_.size());
+    if (!multiply_) multiply_ = load_openblas(team_);
     return multiply_;
   }
 

@@ -197,6 +197,12 @@ def test_matmul(dtype):
     np.testing.assert_array_equal(gl.matmul(y.T[::2, 1:], x.T[:0:-1]), b.T[::2, 1:] @ a.T[:0:-1])
 
 
+def test_a_tall_product_goes_by_blocks_of_rows():
+    a, b = (np.round(9 * random(shape, "float32")) for shape in [(900_001, 5), (3, 5)])
+    product = gl.asarray(a, split=0)[:, 1:] @ gl.asarray(b).T[1:]
+    np.testing.assert_array_equal(product, a[:, 1:] @ b.T[1:], strict=True)
+
+
 def test_algorithms_run_in_loops():
     values = random((12, 12), "int64")
     x = gl.repeat(3, lambda x: gl.cumsum(gl.sort(x.T, 0), 1), gl.asarray(values))
@@ -250,10 +256,11 @@ def test_few_long_strided_lines_are_scanned_and_sorted():
     assert_same(gl.argsort(x, 1), np.argsort(values.T, 1, stable=True))
 
 
-@pytest.mark.parametrize("width", [0, 3, 70])
-def test_a_sparse_matrix_multiplies_a_vector(width):
-    values, columns = random((9, width), "int16"), random((9, width), "int32", 1)
-    lengths, x = random(9, "uint8", 2) % (width + 1), random(100, "int32").astype(float)
+@pytest.mark.parametrize(("width", "size"), [(0, 9), (3, 100), (9, 100), (70, 100), (200, 50_000)])
+def test_a_sparse_matrix_multiplies_a_vector(width, size):
+    values, rng = random((37, width), "int16"), np.random.default_rng(1)
+    columns, x = rng.integers(0, size, (37, width), "int32"), random(size, "int32").astype(float)
+    lengths = rng.integers(0, width + 1, 37, "uint8")
     is_used = np.arange(width) < lengths[:, None]
     a, at, counts, vector = map(gl.asarray, (values, np.where(is_used, columns, -1), lengths, x))
     assert_same(gl.sparse_matvec(a, at, counts, vector), (values * x[columns] * is_used).sum(1))
