@@ -72,6 +72,11 @@ def test_statistics_treat_nans_as_numpy_does(name):
         assert np.isnan(getattr(gl, name)(gl.asarray(x[3]))) == (name not in ("nansum", "nanprod"))
 
 
+@pytest.mark.parametrize("correction", [2, 2.5])
+def test_a_variance_without_degrees_of_freedom_is_nan(correction):
+    assert np.isnan(float(gl.std(gl.asarray([1.0, 2.0]), correction=correction)))
+
+
 def test_assignments_through_masks_and_lists():
     def change(x):
         x[x > 80] = -1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -84,7 +83,8 @@ def var(
 ) -> Array:
     """`ddof` is NumPy's name for `correction`."""
     squares = sum(square(abs(x - mean(x, axis, keepdims=True))), axis, keepdims=keepdims)
-    return squares / float(builtins.max(_count(x, axis) - correction - ddof, 0))
+    freedom = _count(x, axis) - correction - ddof
+    return squares / float(freedom if freedom > 0 else math.nan)
 
 
 def std(
