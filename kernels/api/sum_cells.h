@@ -77,13 +77,13 @@ struct SumCell {
       const double first = scale.first, second = scale.second[4 - kept + Highest];
       for (int i = 0; i < N; ++i) {
         misfits |= !(::fabs(double(terms[i])) < scale.limit);
-        double rest = terms[i] * first * second;
+        double scaled = terms[i] * first * second, above = 0;
         Word pairs[2] = {};
         each<kept>([&]<int I>(Number<I>) GRIDLOOM_INLINED {
-          const double whole = ::trunc(rest);
+          const double down_to = ::trunc(scaled);
           constexpr int place = 4 - kept + (Highest + kept - I) % kept;
-          pairs[place / 2] |= (as_slice(whole) & ~0U) << place % 2 * 32;
-          rest = (rest - whole) * (1 << slice_bits);
+          pairs[place / 2] |= (as_slice(down_to - above) & ~0U) << place % 2 * 32;
+          above = down_to * (1 << slice_bits), scaled *= 1 << slice_bits;
         });
         cut[i][0] = pairs[0], cut[i][1] = pairs[1];
       }
