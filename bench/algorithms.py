@@ -7,13 +7,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["GRIDLOOM_THREADS"] = "1"
 
 import numpy as np
+from common import seconds
 
 import gridloom as gl
 
@@ -130,14 +130,7 @@ def array_functions() -> Iterator[tuple[str, list[Any], Callable[..., Any]]]:
 
 
 def best_ms(call: Callable[..., Any], *args: Any) -> float:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        result = call(*args)
-        gl.sync()
-        times.append(1e3 * (time.perf_counter() - start))
-        del result
-    return min(times)
+    return 1e3 * min(seconds(lambda: call(*args), gl.sync) for _ in range(5))
 
 
 def main() -> None:

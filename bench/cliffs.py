@@ -11,12 +11,12 @@ import math
 import multiprocessing
 import re
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
+from common import seconds
 
 import gridloom as gl
 
@@ -113,11 +113,7 @@ def best_ms(operation: str, case: Case) -> float:
         names = names_for(formula, case)
         for _ in range(3):
             gl.sync()
-            start = time.perf_counter()
-            names["result"] = eval(formula, names)
-            gl.sync()
-            times.append(1e3 * (time.perf_counter() - start))
-            del names["result"]
+            times.append(1e3 * seconds(lambda: eval(formula, names), gl.sync))
     except (gl.ArgumentTypeError, gl.OutOfMemory):
         return math.nan
     return min(times)

@@ -56,6 +56,14 @@ SIZES: dict[str, dict[str, Size]] = {
 }
 
 
+def seconds(action: Callable[[], Any], wait: Callable[[], Any] = list) -> float:
+    """The wall time of one call and its wait. Its result is freed after that."""
+    start = time.perf_counter()
+    _result = action()
+    wait()
+    return time.perf_counter() - start
+
+
 def median_ms(launch: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
     """The median wall time of seven warm runs.
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
+
+from common import seconds
 
 sys.path.append(str(Path(__file__).parents[1] / "examples/random_access"))
 
@@ -32,16 +33,12 @@ def pin_ranks() -> list[int]:
 
 def seconds_to_iterate(runs: int = 1) -> float:
     x = gl.full(1 << 20, 0.3)
-    for _ in range(runs + 1):
-        start = time.perf_counter()
-        gl.repeat(8, lambda: iterate(x))
-        gl.sync()
-    seconds = time.perf_counter() - start
+    times = [seconds(lambda: gl.repeat(8, lambda: iterate(x)), gl.sync) for _ in range(runs + 1)]
     expected = 0.3
     for _ in range(200 * 8 * (runs + 1)):
         expected = 3.9 * expected * (1 - expected)
     assert float(gl.min(x)) == float(gl.max(x)) == expected
-    return seconds
+    return times[-1]
 
 
 def report(name: str, before: float, after: float) -> None:

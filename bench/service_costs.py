@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import common
 import numpy as np
 
 import gridloom as gl
@@ -30,13 +31,7 @@ class Cost(NamedTuple):
 
 
 def seconds(action: Callable[[], Any], runs: int = 1) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        action()
-        gl.sync()
-        return time.perf_counter() - start
-
-    return statistics.median(once() for _ in range(runs))
+    return statistics.median(common.seconds(action, gl.sync) for _ in range(runs))
 
 
 def measure(device: str) -> Iterator[Cost]:

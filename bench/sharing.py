@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import common
 import numpy as np
 from service_costs import HEAT, seconds
 
@@ -45,9 +46,7 @@ class Bench:
         for _ in range(101):
             before()
             time.sleep(self.rng.uniform(0, 0.05))
-            start = time.perf_counter()
-            action()
-            times.append(1e3 * (time.perf_counter() - start))
+            times.append(1e3 * common.seconds(action))
         median, worst = np.percentile(times[1:], [50, 99])
         print(f"{what:46} median {median:6.1f} ms, 99th percentile {worst:6.1f} ms", flush=True)
 

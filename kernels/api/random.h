@@ -3,6 +3,7 @@
 // All else here is + - * /, sqrt and fma, so every device draws the same bits.
 #pragma once
 
+#include "kernels/api/sum_digits.h"
 #include "kernels/std/math.h"
 
 namespace gridloom {
@@ -59,7 +60,7 @@ class Random {
   template <class T>
   static GRIDLOOM_INLINE T logarithm(T x) {
     using Bits = SignedBits<T>;
-    constexpr int fraction_bits = sizeof(T) == 8 ? 52 : 23;
+    constexpr int fraction_bits = Format<T>::fraction_bits;
     const Bits exponent = (from_bits<Bits>(x) - from_bits<Bits>(T(0.70710678))) >> fraction_bits;
     const T f = from_bits<T>(from_bits<Bits>(x) - (exponent << fraction_bits)),
             s = (f - 1) / (f + 1);

@@ -11,7 +11,7 @@ inline constexpr Int digit_mask = (Int{1} << digit_bits) - 1;
 template <Floating T>
 struct Format {
   static constexpr bool wide = sizeof(T) == 8;
-  using Bits = typename Choose<wide, Int, int>::type;
+  using Bits = SignedBits<T>;
   static constexpr int fraction_bits = wide ? 52 : 23;
   static constexpr int bias = wide ? 1023 : 127;
   static constexpr int lowest_exponent = 1 - bias - fraction_bits;

@@ -59,7 +59,7 @@ Steps Fuser::unroll(const Loop& loop, int times) {
   return unrolled(loop, times, [this] { return BufferId{--last_buffer_}; });
 }
 
-bool Fuser::is_large_stencil(const Launch& launch) const {
+bool Fuser::may_stream_alone(const Launch& launch) const {
   const Dims shape = launch.range.box.shape();
   return target_.device == DeviceKind::cuda && launch.kernel->has(abi::Role::near) &&
          (is_eager() || (*std::ranges::min_element(shape) >= least_streamed_extent &&
@@ -79,7 +79,7 @@ std::size_t Fuser::count_candidates(std::span<const Step> steps, std::size_t mos
       limit =
           fmt::format("{} indexes its arrays, or has a Group", launch->kernel->source.short_name());
     } else if (!is_eager() && kernel_time_[launch->kernel] < seconds_worth_a_compile &&
-               !(count == 0 && is_large_stencil(*launch))) {
+               !(count == 0 && may_stream_alone(*launch))) {
       limit = "the work so far is too short to be worth a compile";
     } else if (!advisor_.traits(launch->kernel).pure) {
       limit = fmt::format("{} can fail or print", launch->kernel->source.short_name());
@@ -121,7 +121,7 @@ std::optional<Fusion> Fuser::try_fusion(std::span<const Step> steps, std::size_t
   if (launches > 1 ? can_share_a_sweep(group) : spares_memory) {
     fusion.planned = plan_pass(group, target_);
     fusion.time = time_of_sweep(fusion.planned, group, target_);
-  } else if (launches > 1 || is_large_stencil(*group.launches[0])) {
+  } else if (launches > 1 || may_stream_alone(*group.launches[0])) {
     auto chain = plan_chain(group, target_);
     if (const auto* obstacle = std::get_if<Obstacle>(&chain)) {
       limit = fmt::format("{} cannot join: {}",

@@ -61,7 +61,7 @@ class Fuser {
   };
 
   bool is_eager() const { return tuning.is_eager(); }
-  bool is_large_stencil(const Launch& launch) const;
+  bool may_stream_alone(const Launch& launch) const;
   std::size_t count_candidates(std::span<const Step> steps, std::size_t most);
   std::optional<Fusion> try_fusion(std::span<const Step> steps, std::size_t launches);
   bool accept(const Fusion& fusion, double repeats);

@@ -32,11 +32,8 @@ def assign_chosen(x: Array, index: tuple[Any, ...], value: Any) -> None:
         assign(x, evaluate("where", expand_dims(mask, range(mask.ndim, x.ndim)), one, x))
         return
     view, axis, lists = _arranged(x, parts)
-    if not np.isscalar(value):
-        value = value if isinstance(value, Array) else beside(x, np.asarray(value, x.dtype))
-        axes = view.ndim - len(lists) + max(positions.ndim for positions in lists)
-        while value.ndim > axes and len(value) == 1:
-            value = value[0]
+    if not np.isscalar(value) and not isinstance(value, Array):
+        value = beside(x, np.asarray(value, x.dtype))
     run("put", view, value, *lists, axis=axis)
 
 

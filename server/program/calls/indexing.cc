@@ -91,6 +91,7 @@ void put(Maker& maker) {
   const Indexing by(maker, 2);
   std::vector<Argument> arguments{by.array, maker.call.arguments[1]};
   if (auto* values = std::get_if<Array>(&arguments[1])) {
+    *values = without_leading_ones(*values, by.shape().size());
     check_fit(values->shape(), by.shape());
     *values = maker.converted(*values, by.array.type);
     *values = by.in_range(values->viewed(values->view.broadcast(by.shape())));
