@@ -11,6 +11,12 @@ void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) refuse(ErrorKind::compile, "NVRTC: {}", nvrtcGetErrorString(result));
 }
 
+std::array<int, 2> release() {
+  int major = 0, minor = 0;
+  check(nvrtcVersion(&major, &minor));
+  return {major, minor};
+}
+
 // A few spilled registers, or a maths function's scratch space, cost little.
 constexpr int most_stack_bytes = 128;
 
@@ -52,9 +58,7 @@ class NvrtcToolchain : public Toolchain {
   explicit NvrtcToolchain(int architecture) : target_(fmt::format("-arch=sm_{}", architecture)) {}
 
   std::string version() const override {
-    int major = 0, minor = 0;
-    check(nvrtcVersion(&major, &minor));
-    return fmt::format("NVRTC {}.{}", major, minor);
+    return fmt::format("NVRTC {}", fmt::join(release(), "."));
   }
 
   std::string identity() const override {
@@ -83,15 +87,20 @@ class NvrtcToolchain : public Toolchain {
 
  private:
   std::vector<const char*> flags(bool fast_math) const {
-    return {"-std=c++20",
-            "-default-device",
-            "-no-source-include",
-            "-device-int128",
-            "-Xptxas=-v",
-            "-diag-suppress=177,550,161,68",  // unused names, unknown pragmas, changes of sign
-            "-diag-error=940",                // a missing return
-            target_.c_str(),
-            fast_math ? "-use_fast_math" : "-fmad=false"};
+    std::vector<const char*> all{
+        "-std=c++20",
+        "-default-device",
+        "-no-source-include",
+        "-device-int128",
+        "-Xptxas=-v",
+        "-diag-suppress=177,550,161,68",  // unused names, unknown pragmas, changes of sign
+        "-diag-error=940",                // a missing return
+        target_.c_str(),
+        fast_math ? "-use_fast_math" : "-fmad=false"};
+    // What NVRTC takes from its own cache comes without the register report. Two ranks, or two
+    // services that share our cache, would then disagree on whether a chain fits.
+    if (release() >= std::array{12, 9}) all.push_back("--no-cache");
+    return all;
   }
 
   std::string target_;

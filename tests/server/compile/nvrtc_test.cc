@@ -147,6 +147,16 @@ TEST_F(Nvrtc, CompilesChainsOfEachNumberOfAxesIntoRegisters) {
   expect_all_to_compile(cases.size());
 }
 
+// Only where there is a driver does NVRTC have a cache of its own.
+TEST(NvrtcOnCuda, FindsEachTimeThatAChainLeavesItsRegisters) {
+  const Unit unit{.product = Product::stream, .main = R"(extern "C" __global__ void f(int* at) {
+    int table[999];
+    for (int i = 0; i < 999; ++i) table[i] = at[i];
+    *at = table[*at];
+  })"};
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(make_nvrtc_toolchain(90)->compile(unit, {}).binary, "");
+}
+
 TEST_F(Nvrtc, CompilesASparseProduct) {
   session.builder.call(
       "y", {"sparse_matvec",
