@@ -36,6 +36,13 @@ GRIDLOOM_INLINE T sum_of_entries(const Row<const T>& values, const Row<const I>&
   const auto term = [&](long k)
                         GRIDLOOM_INLINED { return values.unchecked(k) * x(columns.unchecked(k)); };
   long k = first;
+  // A later row is likely to be as long, and the processor would not guess where it starts.
+  for (constexpr int few = 8; k + few <= end; k += few) {
+    prefetch(values.first + k * values.stride + values.to_later, 1);
+    prefetch(columns.first + k * columns.stride + columns.to_later, 1);
+    GRIDLOOM_UNROLL
+    for (int n = 0; n < few; ++n) sums[n % 2] += term(k + n);
+  }
   for (; k + 1 < end; k += 2) sums[0] += term(k), sums[1] += term(k + 1);
   if (k < end) sums[0] += term(k);
 #endif

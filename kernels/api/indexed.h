@@ -14,6 +14,7 @@ struct Row {
   Int stride, length;
   bool is_packed;  // it may be read in aligned packs of 16 bytes
   Caller caller;
+  Int to_later;  // bytes to a row that comes soon, for a CPU to ask for
   mutable RowReader<Element> reader{};
 
   GRIDLOOM_INLINE long size() const { return length; }

@@ -43,16 +43,19 @@ struct Rows : Indexed<T, N, Word0, Shape> {
   template <class U>
   static GRIDLOOM_INLINE Row<U> bind(Row<U>*, Nothing&, Nothing&, const auto& visit, int call,
                                      int parameter) {
+    Int to_later = 0;
     if constexpr (N > 1 && Shape.unit) {
-      Int next = 0;
       each<N - 1>([&]<int A>(Number<A>) GRIDLOOM_INLINED {
-        if (const Int stride = Rows::strides(visit.words).at[A]) next = stride;
+        if (const Int stride = Rows::strides(visit.words).at[A]) to_later = 2 * stride;
       });
-      expect_row(Rows::first(visit) + 2 * next, Rows::length(visit.words) * sizeof(T));
+      expect_row(Rows::first(visit) + to_later, Rows::length(visit.words) * sizeof(T));
     }
-    return {Rows::aligned(Rows::first(visit)), Rows::strides(visit.words).at[N - 1],
-            Rows::length(visit.words), Shape.aligned && Shape.axes[N - 1].extent * sizeof(T) >= 16,
-            visit.caller(call, parameter)};
+    return {Rows::aligned(Rows::first(visit)),
+            Rows::strides(visit.words).at[N - 1],
+            Rows::length(visit.words),
+            Shape.aligned && Shape.axes[N - 1].extent * sizeof(T) >= 16,
+            visit.caller(call, parameter),
+            to_later};
   }
 };
 
