@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <complex>
+#include <mutex>
 
 #include "server/device/blas.h"
 #include "server/device/shared_library.h"
@@ -57,28 +58,34 @@ void multiply_in_parts(const SharedLibrary& library, const Gemm& job) {
 
 // OpenBLAS clears all of a result before it adds to it, and its threads wait for each other often.
 // With a small second factor, each of ours does better with a few rows at a time, in its own cache.
-void multiply_on(ThreadTeam& team, const SharedLibrary& library, const Gemm& job) {
+void multiply_on(ThreadTeam& team, int threads, const SharedLibrary& library, const Gemm& job) {
   constexpr Int small_bytes = 256 << 10, block_bytes = 512 << 10, least_rows = 256;
-  const auto use_threads = GRIDLOOM_FIND(library, openblas_set_num_threads);
-  use_threads(team.size());
-  const int threads = GRIDLOOM_FIND(library, openblas_get_num_threads)();  // it may allow fewer
   const Int size = traits(job.type).size,
             rows = std::max(block_bytes / size / (job.inner + job.columns), least_rows),
             blocks = ceil_div(job.rows, rows);
   if (job.inner * job.columns * size > small_bytes || blocks < Int{4} * threads)
     return multiply_in_parts(library, job);
+  const auto use_threads = GRIDLOOM_FIND(library, openblas_set_num_threads);
   use_threads(1);
   team.run(threads, [&](int member) {
     for (Int block = blocks * member / threads; block < blocks * (member + 1) / threads; ++block)
       multiply_in_parts(library, job.part({block * rows}, {rows, job.columns, job.inner}));
   });
+  use_threads(threads);
 }
 
 }  // namespace
 
 Multiply load_openblas(ThreadTeam& team) {
-  return [&team, library = SharedLibrary("libopenblas.so.0")](const Gemm& job) {
-    multiply_on(team, library, job);
+  // All workers of a process share OpenBLAS's count of threads, on which a product's bits depend.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const SharedLibrary library("libopenblas.so.0");
+  GRIDLOOM_FIND(library, openblas_set_num_threads)(team.size());
+  const int threads = GRIDLOOM_FIND(library, openblas_get_num_threads)();  // it may allow fewer
+  return [&team, threads, library](const Gemm& job) {
+    const auto turn = threads > 1 ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
+    multiply_on(team, threads, library, job);
   };
 }
 
