@@ -5,6 +5,7 @@
 
 #include "server/device/cpu_fibers.h"
 #include "server/device/cpu_library.h"
+#include "server/device/cpu_turning.h"
 
 namespace gridloomd {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 using Entry = CpuLibrary::Entry;
 
 constexpr Int least_part_points = 64;
-constexpr Int band_points = 12288, tile_rows = 256, tile_columns = 32;
+constexpr Int band_points = 12288, tile_rows = 256, tile_points = 8192;
 // A pass that takes less than this is not worth waking other threads for.
 constexpr std::chrono::duration<double> least_shared_time = std::chrono::microseconds(15);
 
@@ -23,12 +24,13 @@ class CpuModule : public Module {
       : library_(binary),
         run_(library_.entry(entry)),
         fold_(library_.entry(entry + "_fold")),
-        order_(form.order),
-        partial_size_(form.partial_size),
+        form_(form),
         has_lanes_(form.has_lanes()),
-        goes_by_bands_(order_.size() >= 3 && !has_lanes_ && form.has_windows() &&
+        goes_by_bands_(form_.order.size() >= 3 && !has_lanes_ && form.has_windows() &&
                        !form.has_groups()),
         goes_by_tiles_(form.is_tiled() && !has_lanes_),
+        turns_(std::ranges::any_of(
+            form.fields, [](const FieldForm& field) { return field.turned.has_value(); })),
         team_(team),
         parts_(team.size(), Part{Arguments(form.words), {}}) {}
 
@@ -37,7 +39,7 @@ class CpuModule : public Module {
   int run(Arguments& arguments) override {
     const abi::Header& header = arguments.header();
     Int points = 1;
-    for (const int axis : order_) points *= header.count[axis];
+    for (const int axis : form_.order) points *= header.count[axis];
     const bool is_quick = points * time_per_point_ < least_shared_time;
     // With accumulators or scatters, the parts depend on the box alone, so that results repeat.
     Int parts = std::min<Int>(team_.size(), has_lanes_ ? ceil_div(points, least_part_points)
@@ -56,9 +58,9 @@ class CpuModule : public Module {
       own.part = index;
       own.parts = int(parts);
       offer_fibers(own);
-      own.partials += Int{index} * partial_size_;
+      own.partials += Int{index} * form_.partial_size;
       const auto start = std::chrono::steady_clock::now();
-      sweep(own, part.fault);
+      sweep(part, arguments);
       if (index == 0)
         time_per_point_ = (std::chrono::steady_clock::now() - start) * 1.0 * parts / points;
     };
@@ -85,7 +87,9 @@ class CpuModule : public Module {
 
   // A 3-D stencil goes through bands of rows, so that the planes that it reads again are still
   // cached. A transposed array is read by tiles, so that its cache lines are.
-  void sweep(abi::Header& header, abi::Fault& fault) const {
+  void sweep(Part& part, Arguments& given) const {
+    abi::Header& header = part.arguments.header();
+    abi::Fault& fault = part.fault;
     const auto call = [&] { CpuLibrary::call(run_, header, fault); };
     if (!goes_by_bands_ && !goes_by_tiles_) return call();
     const auto by_parts = [&](int axis, Int length, const auto& action) {
@@ -97,9 +101,22 @@ class CpuModule : public Module {
       }
       header.first[axis] = first, header.count[axis] = count;
     };
-    const int rows = order_[order_.size() - 2], columns = order_[order_.size() - 1];
-    if (goes_by_tiles_)
-      return by_parts(rows, tile_rows, [&] { by_parts(columns, tile_columns, call); });
+    const int rows = form_.order[form_.order.size() - 2],
+              columns = form_.order[form_.order.size() - 1];
+    const auto by_turned_tiles = [&](this const auto& self, const int* axis) -> void {
+      if (*axis != rows) return by_parts(*axis, 1, [&] { self(axis + 1); });
+      by_parts(rows, most_turned_rows, [&] {
+        by_parts(columns, most_turned_columns, [&] {
+          turn_fields(form_, given, part.arguments);
+          call();
+        });
+      });
+    };
+    if (turns_) return by_turned_tiles(form_.order.begin());
+    if (goes_by_tiles_) {
+      return by_parts(rows, tile_rows,
+                      [&] { by_parts(columns, tile_points / header.count[rows], call); });
+    }
     by_parts(rows, std::max<Int>(band_points / header.count[columns], 8), call);
   }
 
@@ -111,9 +128,11 @@ class CpuModule : public Module {
 
   // The outermost axis that divides well, or else the longest.
   int axis_to_cut(const abi::Header& header, Int parts) const {
-    int longest = order_[0];
-    for (const int axis : order_) {
-      if (header.count[axis] % parts == 0 || header.count[axis] >= 16 * parts) return axis;
+    int longest = form_.order[0];
+    for (const int axis : form_.order) {
+      const bool shares_lines = goes_by_tiles_ && axis == form_.march;
+      if ((header.count[axis] % parts == 0 && !shares_lines) || header.count[axis] >= 16 * parts)
+        return axis;
       if (header.count[axis] > header.count[longest]) longest = axis;
     }
     return longest;
@@ -121,9 +140,8 @@ class CpuModule : public Module {
 
   CpuLibrary library_;
   Entry run_, fold_;
-  PerAxis<int> order_;
-  int partial_size_;
-  bool has_lanes_, goes_by_bands_, goes_by_tiles_;
+  Form form_;
+  bool has_lanes_, goes_by_bands_, goes_by_tiles_, turns_;
   ThreadTeam& team_;
   std::vector<Part> parts_;
   std::chrono::duration<double> time_per_point_ = least_shared_time;

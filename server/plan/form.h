@@ -37,6 +37,8 @@ struct FieldForm {
   abi::Stride stride{};
   abi::Start start{};  // element
   bool stores = false;
+  // A CPU reads transposed copies of its tiles, with such a margin on each side.
+  std::optional<Dims> turned;
   PerAxis<abi::Edge> edges;  // window
   bool narrow = false;
   int offset = 0;  // reduction; in shared memory for scatter and shared
@@ -104,8 +106,8 @@ struct Form {
   // either.
   bool is_tiled() const {
     return !chain && march != inner() && std::ranges::any_of(fields, [](const FieldForm& field) {
-      return field.stride == abi::Stride::other && field.kind != FieldKind::whole &&
-             field.kind != FieldKind::row;
+      return field.turned || (field.stride == abi::Stride::other &&
+                              field.kind != FieldKind::whole && field.kind != FieldKind::row);
     });
   }
 

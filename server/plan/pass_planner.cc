@@ -19,6 +19,7 @@ constexpr Int heaviest_point = 1024;
 // Fewer points would not keep all of a GPU's threads busy.
 constexpr Int least_unrolled_points = Int{1} << 21;
 constexpr Int least_tile_rows = 8, least_tile_columns = 64;
+constexpr Int least_cpu_tiled_points = Int{1} << 14, most_turned_margin = 8, longest_short_row = 6;
 
 class PassPlanner {
  public:
@@ -46,6 +47,7 @@ class PassPlanner {
     choose_order();
     for (int field = 0; field < fields(); ++field) finish(field);
     follow_transposed_field();
+    for (int field = 0; field < fields(); ++field) turn(field);
     if (target_.device == DeviceKind::cuda && pass_.work >= least_unrolled_points)
       choose_unrolling();
     return std::move(planned_);
@@ -236,6 +238,7 @@ class PassPlanner {
     };
     std::ranges::stable_sort(form_.order, [&](int a, int b) { return depth(a) < depth(b); });
     form_.march = form_.inner();
+    if (has_rows_too_short_for_a_cpu()) std::swap(form_.order[axes() - 2], form_.order[axes() - 1]);
     // A point of a group, or with a row, counts for more.
     Int weight = product(form_.block);
     for (int field = 0; field < fields(); ++field) {
@@ -254,6 +257,40 @@ class PassPlanner {
     pass_.pieces = form_.routine == RoutineKind::none
                        ? std::max<Int>(ceil_div(count, pass_.piece_points), 1)
                        : 1;
+  }
+
+  bool may_go_by_cpu_tiles() const {
+    return target_.device == DeviceKind::cpu && form_.routine == RoutineKind::none &&
+           !form_.has_groups() && !form_.has_lanes() && product(counts()) >= least_cpu_tiled_points;
+  }
+
+  // Starting such a row takes longer than its points, so the inner loop goes down the columns.
+  bool has_rows_too_short_for_a_cpu() const {
+    return may_go_by_cpu_tiles() && axes() > 1 && !form_.has(FieldKind::row) &&
+           counts()[form_.inner()] <= longest_short_row &&
+           counts()[form_.order[axes() - 2]] >= least_tile_columns && !is_flat();
+  }
+
+  // A tile of an array that is not contiguous along the inner loop is copied so that it is.
+  void turn(int field) {
+    FieldForm& form = form_.fields[field];
+    const Parameter& parameter = *facts_[field].parameter;
+    if ((form.kind != FieldKind::element && form.kind != FieldKind::window) ||
+        form.stride != abi::Stride::other || form.stores || 16 % parameter.type.size != 0 ||
+        !may_go_by_cpu_tiles() || form_.stepped || form_.march == form_.inner() ||
+        counts()[form_.march] < least_tile_rows)
+      return;
+    // All that a tile reads must lie close around it, in its plane.
+    const Dims radius = form.kind == FieldKind::window ? parameter.radius : Dims::filled(axes(), 0);
+    for (int axis = 0; axis < form.edges.size(); ++axis) {
+      const bool is_in_plane = axis == form_.march || axis == form_.inner();
+      if (radius[axis] > (is_in_plane ? most_turned_margin : 0) ||
+          form.edges[axis] == abi::Edge::wrap)
+        return;
+    }
+    form.turned = radius;
+    form.stride = abi::Stride::unit;
+    form.size = parameter.type.size;
   }
 
   // If an array is contiguous along another axis than the innermost, the loops go by tiles of both.

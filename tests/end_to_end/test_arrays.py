@@ -111,3 +111,17 @@ def test_large_transposed_and_thin_arrays_are_read_by_tiles():
     assert_same(a.T[:, :1403] + a[:1403], x.T[:, :1403] + x[:1403])
     assert_same(gl.ravel(a.T), x.T.ravel())
     assert_same(b + b[0], thin + thin[0])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "int64", "complex128"])
+def test_transposed_views_of_each_element_size(dtype):
+    x = random((2, 531, 299), dtype)
+    a = gl.asarray(x)
+    for view in (
+        lambda v: v.mT,
+        lambda v: v.T,
+        lambda v: v[1, ::-1, ::-1].T,
+        lambda v: v[:, 3:, ::2].mT,
+    ):
+        assert_same(view(a).copy(), view(x))
+    assert_same(a[0].T + a[1, :, 7], x[0].T + x[1, :, 7])

@@ -53,6 +53,15 @@ def test_a_views_edge_is_its_edge(modes):
         assert_same(result, weigh_reference(view(values), modes))
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_an_edge_rule_holds_across_the_tiles_of_transposed_and_thin_arrays(mode):
+    for shape, view in [((531, 259), lambda x: x.T[::-1]), ((9001, 3), lambda x: x)]:
+        values = random(shape, "int64")
+        result = gl.zeros(view(values).shape, gl.int64)
+        weigh(gl.padded(view(gl.asarray(values)), mode, 9), result)
+        assert_same(result, weigh_reference(view(values), [mode] * 2, 9))
+
+
 @pytest.mark.parametrize(
     "over", [None, np.s_[1:-1, 1:-1], np.s_[2:5, 3:6], np.s_[::2, 1::2]], ids=range(4)
 )
