@@ -52,9 +52,8 @@ struct Ascending {
   template <class T>
   GRIDLOOM_INLINE bool operator()(std::complex<T> a, std::complex<T> b) const {
     const auto nans = [](std::complex<T> z) { return 2 * isnan(z.real()) + isnan(z.imag()); };
-    if (nans(a) != nans(b)) return nans(a) < nans(b);
-    return (*this)(a.real(), b.real()) ||
-           (!(*this)(b.real(), a.real()) && (*this)(a.imag(), b.imag()));
+    const bool by_parts = (a.real() < b.real()) | (!(b.real() < a.real()) & (a.imag() < b.imag()));
+    return nans(a) < nans(b) + by_parts;
   }
 };
 

@@ -63,9 +63,7 @@ void sparse_matvec(Index<3> i, Row<const T> values, Row<const I> columns, L leng
   T sum = sum_of_entries<Lanes>(values, columns, x, start(panel) + (Lanes > 1 ? i[2] : 0),
                                 start(panel + 1));
 #ifdef __CUDACC_RTC__
-  GRIDLOOM_UNROLL
-  for (int distance = Lanes / 2; distance > 0; distance /= 2)
-    sum += shuffled(sum, threadIdx.x ^ distance);
+  sum = over_lanes<Lanes>(sum, [](T a, T b) { return a + b; });
 #endif
   y = sum;
 }

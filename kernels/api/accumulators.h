@@ -34,6 +34,11 @@ class Folded {
 
   template <int N>
   GRIDLOOM_INLINE void add(T (&terms)[N]) {
+    if constexpr (N >= 32 && requires { Op::may_outdo(value_, value_); }) {
+      int matters = 0;
+      for (const T& term : terms) matters |= Op::may_outdo(term, value_);
+      if (!matters) return;
+    }
     value_ = Op{}(value_, halve<N>(terms, Op{}));
   }
   GRIDLOOM_INLINE void merge(Folded other) { value_ = Op{}(value_, other.value_); }
@@ -70,6 +75,15 @@ class ComplexSum {
     }
     real_.add(real);
     imag_.add(imag);
+  }
+  template <int Width>
+  static GRIDLOOM_INLINE void add_columns(auto total_of, const auto& table) {
+    RealSum<T>::template add_columns<Width>(
+        [&](int column) -> auto& { return total_of(column).real_; },
+        table.mapped([](std::complex<T> term) { return term.real(); }));
+    RealSum<T>::template add_columns<Width>(
+        [&](int column) -> auto& { return total_of(column).imag_; },
+        table.mapped([](std::complex<T> term) { return term.imag(); }));
   }
   GRIDLOOM_INLINE void merge(ComplexSum other) {
     real_.merge(other.real_);
@@ -115,12 +129,16 @@ template <class T, bool Least>
 struct Extreme<std::complex<T>, Least> {
   using Part = Extreme<T, Least>;
   static GRIDLOOM_INLINE std::complex<T> identity() { return {Part::identity(), Part::identity()}; }
+  // Few batches hold a new extreme, and ruling that out vectorises.
+  static GRIDLOOM_INLINE bool may_outdo(const std::complex<T>& z, std::complex<T> best) {
+    return !(Least ? best.real() < z.real() : z.real() < best.real()) | isnan(z.imag());
+  }
   GRIDLOOM_INLINE std::complex<T> operator()(std::complex<T> a, std::complex<T> b) const {
     const T nan = std::numeric_limits<T>::quiet_NaN();
-    if (isnan(a.real()) || isnan(a.imag()) || isnan(b.real()) || isnan(b.imag())) return {nan, nan};
-    const T real = Part{}(a.real(), b.real());
-    if (a.real() == b.real()) return {real, Part{}(a.imag(), b.imag())};
-    return a.real() == real ? a : b;
+    const T real = Part{}(a.real(), b.real()), tied = Part{}(a.imag(), b.imag());
+    const T imag = a.real() == b.real() ? tied : a.real() == real ? a.imag() : b.imag();
+    const bool has_nan = isnan(real) | isnan(tied);
+    return {has_nan ? nan : real, has_nan ? nan : imag};
   }
 };
 

@@ -8,6 +8,9 @@
 #pragma once
 
 #include "kernels/api/sum_digits.h"
+#ifdef __CUDACC_RTC__
+#include "kernels/cuda/runtime.h"
+#endif
 
 namespace gridloom {
 
@@ -29,12 +32,12 @@ class BinnedSum : Format<double> {
 
   // These two are as ExactSum's.
   template <int Width>
-  static GRIDLOOM_INLINE void add_columns(BinnedSum* totals, const auto& table) {
+  static GRIDLOOM_INLINE void add_columns(auto total_of, const auto& table) {
     double scales[Width];
     Bits peaks[Width];
     Word sums[bins][Width + 8];  // or their places would collide in the cache
     for (int column = 0; column < table.columns; ++column) {
-      scales[column] = totals[column].scale();
+      scales[column] = total_of(column).scale();
       peaks[column] = sums[0][column] = sums[1][column] = sums[2][column] = 0;
     }
     table.each_term([&](Int column, double term) GRIDLOOM_INLINED {
@@ -42,7 +45,7 @@ class BinnedSum : Format<double> {
       slice(term * scales[column], [&](int bin) -> Word& { return sums[bin][column]; });
     });
     for (int column = 0; column < table.columns; ++column) {
-      BinnedSum& total = totals[column];
+      BinnedSum& total = total_of(column);
       if (total.added_ > capacity - table.rows) total.carry();
       peaks[column] < total.limit() ? total.take(
                                           table.rows, [&](int bin) { return sums[bin][column]; })
@@ -88,19 +91,13 @@ class BinnedSum : Format<double> {
   // Collective over a warp, all of whose lanes get the total. Five merges in a row would be much of
   // a small pass.
   GRIDLOOM_INLINE void merge_warp() {
-    const auto over_lanes = [](auto value, auto combine) {
-      GRIDLOOM_UNROLL
-      for (int distance = 16; distance > 0; distance /= 2)
-        value = combine(value, __shfl_xor_sync(~0U, value, distance));
-      return value;
-    };
-    raise(over_lanes(top_, [](int a, int b) { return greater(a, b); }));
+    raise(over_lanes<32>(top_, [](int a, int b) { return greater(a, b); }));
     carry();
-    specials_ = over_lanes(specials_, [](int a, int b) { return a | b; });
+    specials_ = over_lanes<32>(specials_, [](int a, int b) { return a | b; });
     GRIDLOOM_UNROLL
     for (int bin = 0; bin < bins; ++bin) {
-      low_[bin] = over_lanes(low_[bin], [](Int a, Int b) { return a + b; });
-      high_[bin] = over_lanes(high_[bin], [](Int a, Int b) { return a + b; });
+      low_[bin] = over_lanes<32>(low_[bin], [](Int a, Int b) { return a + b; });
+      high_[bin] = over_lanes<32>(high_[bin], [](Int a, Int b) { return a + b; });
     }
     carry();
   }

@@ -22,9 +22,9 @@ class ExactSum {
 
   // These two take a Table of cpu/columns.h.
   template <int Width>
-  static GRIDLOOM_INLINE void add_columns(ExactSum* totals, const auto& table) {
+  static GRIDLOOM_INLINE void add_columns(auto total_of, const auto& table) {
     add_up_columns<Width>(table, [&](int column, double sum, bool is_exact) {
-      is_exact ? totals[column].keep(sum) : table.add_column(column, totals[column]);
+      is_exact ? total_of(column).keep(sum) : table.add_column(column, total_of(column));
     });
   }
   // Calls give(column, sum, is_right), where a short cut finds what result() would.

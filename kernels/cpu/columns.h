@@ -29,6 +29,12 @@ struct Table {
     if constexpr (Most > 1) take(Number<1>{});
   }
 
+  GRIDLOOM_INLINE auto mapped(auto function) const {
+    const auto mapped_term = [this, function](int row, Int column)
+                                 GRIDLOOM_INLINED { return function(term(row, column)); };
+    return Table<decltype(mapped_term)>{rows, columns, mapped_term};
+  }
+
   GRIDLOOM_INLINE void add_column(int column, auto& total) const {
     for (int row = 0; row < rows; ++row) add_one(total, term(row, column));
   }
@@ -36,8 +42,9 @@ struct Table {
   // To a Total each. There are at most `Width` columns.
   template <int Width, class Total>
   GRIDLOOM_INLINE void add_to(Total* __restrict totals) const {
-    if constexpr (requires { Total::template add_columns<Width>(totals, *this); }) {
-      Total::template add_columns<Width>(totals, *this);
+    const auto total_of = [totals](int column) -> Total& { return totals[column]; };
+    if constexpr (requires { Total::template add_columns<Width>(total_of, *this); }) {
+      Total::template add_columns<Width>(total_of, *this);
     } else {
       // g++ does not vectorise a longer chain of minima.
       each_term<1>([&](Int column, auto x) GRIDLOOM_INLINED { add_one(totals[column], x); });

@@ -111,6 +111,15 @@ GRIDLOOM_INLINE T shuffled(const T& value, int lane) {
   return from_bytes<T>(parts);
 }
 
+// Collective over a warp. Each run of `Lanes` lanes combines its values, and all get the result.
+template <int Lanes, class T>
+GRIDLOOM_INLINE T over_lanes(T value, auto combine) {
+  GRIDLOOM_UNROLL
+  for (int distance = Lanes / 2; distance > 0; distance /= 2)
+    value = combine(value, shuffled(value, threadIdx.x ^ distance));
+  return value;
+}
+
 extern __shared__ __align__(16) char dynamic_shared[];
 GRIDLOOM_INLINE char* shared_memory() { return dynamic_shared; }
 

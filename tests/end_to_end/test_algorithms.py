@@ -92,8 +92,22 @@ def test_positions_go_to_the_first_of_equals_and_to_nan():
     for axis in (None, 0, 1):
         assert_same(gl.argmin(x, axis), values.argmin(axis))
         assert_same(gl.argmax(x.T, axis), values.T.argmax(axis))
+    for part in (np.s_[:11, 1:-1], np.s_[::-1, ::-3], np.s_[12:, 5:], np.s_[3, ::2]):
+        assert_same(gl.argmax(x[part]), values[part].argmax())
     with pytest.raises(gl.ShapeError, match="empty"):
         gl.argmin(x[:0], 0)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_many_complex_numbers_with_equal_real_parts(dtype):
+    values = (random((700, 90), "int32") + 1j * random((90, 700), "int16").T).astype(dtype)
+    x = gl.asarray(values)
+    for name in ("min", "max", "argmax"):
+        assert_same(getattr(gl, name)(x), getattr(np, name)(values))
+    assert_same(gl.sum(x, 0), values.sum(0))
+    x[600, 7] = complex(50, np.nan)
+    assert np.isnan([complex(gl.min(x)), complex(gl.max(x))]).all()
+    assert int(gl.argmin(x)) == 600 * 90 + 7
 
 
 def test_users_predicates_and_comparators():

@@ -105,8 +105,8 @@ Array reduce(Maker& maker, const Array& array, const Reduction& reduction) {
   const PerAxis<bool>& axes = reduction.axes;
   // A CPU finds a position faster by a routine, which needs each worker's positions to be one run.
   const auto is_in_runs = [&] {
-    const Dims& grid = array.layout.grid;
-    return array.is_whole() && !grid.empty() && product(grid) == grid[0];
+    const Dims grid = maker.work_on(array).grid;
+    return !axes.empty() && array.view.is_innermost(axes.size() - 1) && product(grid) == grid[0];
   };
   if (!std::ranges::contains(axes, false) &&
       !(reduction.needs_positions && maker.workshop.target().device == DeviceKind::cpu &&
