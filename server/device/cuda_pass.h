@@ -1,6 +1,7 @@
 // A pass compiled to a CUBIN, and loaded into the current context.
 #pragma once
 
+#include "server/core/error.h"
 #include "server/core/file.h"
 #include "server/device/cuda_module.h"
 
@@ -11,7 +12,10 @@ class CudaPass : public Module {
   CudaPass(const std::filesystem::path& binary, const std::string& entry, const Form& form,
            const CudaHost& host, unsigned threads, unsigned shared_bytes, bool may_start_early)
       : queue_(host.queue), has_lanes_(form.has_lanes()) {
-    check(driver().load_module(&module_, read_file(binary).data()));
+    const std::string code = read_file(binary);
+    if (code.empty())
+      refuse(ErrorKind::compile, "the compiled kernel {} is empty", binary.string());
+    check(driver().load_module(&module_, code.data()));
     run_ = {function(entry), 0, threads, shared_bytes, may_start_early && host.architecture >= 90};
     if (form.partial_size > 0) fold_ = {function(entry + "_fold"), 1, abi::threads_per_block};
     check(driver().set_attribute(run_.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

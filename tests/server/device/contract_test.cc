@@ -1,6 +1,8 @@
 // What every Device must do.
 #include <numeric>
 
+#include "server/core/error.h"
+#include "server/core/file.h"
 #include "server/device/gpus.h"
 #include "server/device/strided.h"
 #include "server/store/pool.h"
@@ -71,6 +73,14 @@ TEST_P(DeviceContract, CopiesManyStridedBoxesOfAnyElementSize) {
 
 TEST_P(DeviceContract, RefusesAnImpossibleAllocationAndGoesOn) {
   EXPECT_EQ(allocate(*device, Memory::device, Int{1} << 55), nullptr);
+  EXPECT_EQ(download<int>(upload<int>({1, 2})), (std::vector{1, 2}));
+}
+
+TEST_P(DeviceContract, RefusesAnEmptyBinaryAndGoesOn) {
+  const Scratch scratch;
+  write_file(scratch.path / "empty", "");
+  const Form form{.order = {0}};
+  EXPECT_THROW(device->load(scratch.path / "empty", "pass", form), Error);
   EXPECT_EQ(download<int>(upload<int>({1, 2})), (std::vector{1, 2}));
 }
 
