@@ -7,7 +7,7 @@
 namespace gridloomd {
 namespace {
 
-constexpr Int cpu_width = 4096, least_span = 64, least_tiled_length = 512;
+constexpr Int cpu_width = 4096, least_span = 64, least_tiled_length = 512, short_scan = 8;
 
 // The chosen axes of the box, in the order of `from`'s memory, and joined where they are
 // contiguous.
@@ -136,7 +136,7 @@ void scan(const RoutineRun& run) {
   }
 
   // In parts, every element is read twice, which takes more than two threads to make up for.
-  cut(job, launcher, launcher.threads() > 2 ? 4096 : 1);
+  cut(job, launcher, launcher.threads() > 2 ? 4096 : 1, short_scan);
   const Block partials = run.site.pool.take(job.parts > 1 ? job.parts * lines * size : 0);
   job.partials = partials.get();
   if (job.parts > 1) {
