@@ -48,6 +48,20 @@ void compare(T a, Out<bool> y) {
   y = Less{}(a, a);
 }
 
+// The 64 bits at `Place` of an integer that sorts as the complex number does, from the lowest.
+template <class T, int Place>
+void complex_key(std::complex<T> z, Out<int64_t> key) {
+  using Bits = SignedBits<T>;
+  constexpr Bits most = std::numeric_limits<Bits>::max();
+  const auto rank = [](T x) {
+    const Bits bits = from_bits<Bits>(x);
+    return is_nan(x) ? 0 : bits < 0 ? -(bits & most) : bits;
+  };
+  const int64_t high = nans(z) > 0 ? most - 3 + nans(z) : rank(z.real()),
+                low = rank(is_nan(z.imag()) ? z.real() : z.imag());
+  key = sizeof(T) == 4 ? int64_t((Word(high) << 32) + low) : Place == 0 ? low : high;
+}
+
 // `Rule` is one of those in operators.h.
 template <class Rule, int N>
 void seek(Index<N> i, typename Rule::Input x,

@@ -43,6 +43,12 @@ using ArgumentOf = decltype(parameter_at<I>(arguments_of(F{})));
 
 GRIDLOOM_INLINE bool is_nan(const auto& x) { return x != x; }  // NOLINT(misc-redundant-expression)
 
+// Complex numbers are sorted first by which of their parts are NaN.
+template <class T>
+GRIDLOOM_INLINE int nans(std::complex<T> z) {
+  return 2 * isnan(z.real()) + isnan(z.imag());
+}
+
 // NumPy's order, with NaN last.
 struct Ascending {
   template <Real T>
@@ -51,7 +57,6 @@ struct Ascending {
   }
   template <class T>
   GRIDLOOM_INLINE bool operator()(std::complex<T> a, std::complex<T> b) const {
-    const auto nans = [](std::complex<T> z) { return 2 * isnan(z.real()) + isnan(z.imag()); };
     const bool by_parts = (a.real() < b.real()) | (!(b.real() < a.real()) & (a.imag() < b.imag()));
     return nans(a) < nans(b) + by_parts;
   }

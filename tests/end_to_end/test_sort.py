@@ -78,3 +78,17 @@ def test_a_comparator_that_fails_or_is_no_order_harms_nothing():
     always = gl.Function("bool f(int a, int b) { return (a + b) % 3; }", "f")
     assert np.isin(gl.sort(x, key=x, less=always), values).all()
     assert_same(x, values)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_long_line_of_complex_numbers_with_ties_zeros_and_nans(dtype):
+    parts = [-np.inf, -2.5, -1e-40, -0.0, 0.0, 1e-40, 1, 1 + 1e-9, np.inf, np.nan, -np.nan]
+    values = np.empty((1025, 1024), dtype)
+    values.real, values.imag = np.random.default_rng(0).choice(parts, (2, *values.shape))
+    x, flat = gl.asarray(values), values.ravel()
+    order = stable_order(flat)
+    assert_same(gl.argsort(gl.ravel(x)), order)
+    assert np.asarray(gl.sort(x, None)).tobytes() == flat[order].tobytes()
+    falling = stable_order(flat, descending=True)
+    assert_same(gl.sort(gl.arange(flat.size), key=gl.ravel(x), descending=True), falling)
+    assert_same(gl.argsort(x[:, :9], 0), stable_order(values[:, :9], 0))

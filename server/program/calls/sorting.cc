@@ -58,6 +58,42 @@ class Sorter {
   std::string name_;
 };
 
+// Whether a library's sorts of integers beat one sort by the comparator.
+bool pays_to_make_keys(const Maker& maker, Int length) {
+  const abi::Scalar type = maker.array(0).type.scalar;
+  if (maker.call.op || traits(type).kind != 'c') return false;
+  return maker.workshop.target().device == DeviceKind::cuda
+             ? length >= 1 << 20
+             : length >= 1 << 8 && type == abi::Scalar::complex64;
+}
+
+// Complex numbers, by 64 bits of their keys at a time, from the lowest.
+Array sorted_by_keys(Maker& maker) {
+  const Call& call = maker.call;
+  const Array& numbers = maker.array(0);
+  const bool is_wide = numbers.type.size > 8, gives_order = call.function == "argsort";
+  const auto key_of = [&](const Array& array, int place) {
+    Array key =
+        maker.make(maker.workshop.reserve(position_type, array.shape(), maker.work_on(array)));
+    maker.launch(fmt::format("complex_key<{}, {}>", is_wide ? "double" : "float", place),
+                 {array, key});
+    return key;
+  };
+  const auto sorted = [&](const std::string& function, const std::vector<Argument>& arguments) {
+    return maker.within({.function = function,
+                         .arguments = arguments,
+                         .axes = call.axes,
+                         .descending = call.descending});
+  };
+  const Array low = key_of(numbers, 0);
+  Array result =
+      gives_order ? sorted("argsort", {low}) : sorted("sort", {low, call.arguments.back()});
+  if (!is_wide) return result;
+  const Array high =
+      gives_order || maker.has(1) ? sorted("sort", {low, key_of(numbers, 1)}) : key_of(result, 1);
+  return sorted("sort", {high, result});
+}
+
 }  // namespace
 
 Array make_sorted(Maker& maker) {
@@ -66,6 +102,9 @@ Array make_sorted(Maker& maker) {
     refuse(ErrorKind::shape, "the keys have shape {}, but the values have {}",
            to_string(maker.array(0).shape()), to_string(maker.array(1).shape()));
   }
+  const Dims whole = maker.array(0).shape();
+  if (pays_to_make_keys(maker, given ? whole[*given] : product(whole)))
+    return sorted_by_keys(maker);
   const auto input = [&](int i) {
     return given ? untransposed(maker, maker.array(i)) : flattened(maker, maker.array(i));
   };
