@@ -64,7 +64,7 @@ struct Reduce : Lines {
 
 // `other` holds what each line comes to, unless it is 0, or for `carry` what comes before it.
 struct Scan : Lines {
-  enum : int { sum_parts, scan_sums, scan_parts, tiles, carry };
+  enum : int { sum_parts, scan_sums, scan_parts, rows, tiles, carry };
   Int exclusive;
 
   // GPU: a block's share of a contiguous line, and what it tells the later blocks.

@@ -4,7 +4,7 @@
 
 #include "kernels/algorithms/tasks.h"
 #ifdef __CUDACC_RTC__
-#include "kernels/cuda/scan_tiles.h"
+#include "kernels/cuda/scan_rows.h"
 #endif
 
 namespace gridloom::builtin {
@@ -19,6 +19,10 @@ struct Scanning {
     const auto& job = *reinterpret_cast<const abi::Scan*>(words);
 #ifdef __CUDACC_RTC__
     if (header.phase == abi::Scan::tiles) return scan_tile<Input, T, Op>(job);
+    if (header.phase == abi::Scan::rows) {
+      return for_share(header, (job.across.size() * job.lanes + 31) / 32 * 32,
+                       [&](Int thread) { scan_row<Input, T, Op>(job, thread); });
+    }
 #endif
     if (header.phase == abi::Scan::scan_sums) {
       return for_share(header, job.across.size(), [&](Int line) {

@@ -41,15 +41,17 @@ template <class T, class Op>
 struct Scanned {
   T before, all;
 
-  static GRIDLOOM_INLINE Scanned over_warp(T value) {
-    const int lane = threadIdx.x % 32;
+  // Each run of so many lanes is scanned by itself.
+  static GRIDLOOM_INLINE Scanned over_warp(T value, int lanes = 32) {
+    const int lane = threadIdx.x % 32, place = lane & (lanes - 1);
     GRIDLOOM_UNROLL
     for (int distance = 1; distance < 32; distance *= 2) {
+      if (distance >= lanes) break;
       const T earlier = shuffled(value, lane - distance);
-      if (lane >= distance) value = Op{}(earlier, value);
+      if (place >= distance) value = Op{}(earlier, value);
     }
     const T before = shuffled(value, lane - 1);
-    return {lane == 0 ? Folded<T, Op>::neutral() : before, shuffled(value, 31)};
+    return {place == 0 ? Folded<T, Op>::neutral() : before, shuffled(value, lane | (lanes - 1))};
   }
 
   // Of one value for each warp. `Use` keeps two uses' shared memory apart.

@@ -144,6 +144,19 @@ def test_a_scans_operator_need_not_commute():
     assert_same(gl.scan(gl.asarray(values), compose), np.array(expected, AFFINE))
 
 
+@pytest.mark.parametrize("shape", [(70, 33), (9, 129), (5003, 700)])
+def test_each_of_many_rows_is_scanned_in_order(shape):
+    a, b = (2 * random(shape, "uint32", seed) + 1 for seed in (0, 1))
+    values = np.stack([a, b], -1).view(AFFINE)[..., 0]
+    for i in range(1, shape[1]):
+        b[:, i] += b[:, i - 1] * a[:, i]
+        a[:, i] *= a[:, i - 1]
+    expected = np.stack([a, b], -1).view(AFFINE)[..., 0]
+    for split in (0, 1):
+        assert_same(gl.scan(gl.asarray(values, split=split), compose, 1), expected)
+    assert_same(gl.cumsum(gl.asarray(a)[:, ::-2], 1), a[:, ::-2].cumsum(1))
+
+
 def test_a_scan_of_floats_repeats():
     values = random(3_000_000, "float32")
     x = gl.asarray(values)

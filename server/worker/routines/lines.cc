@@ -126,6 +126,14 @@ void scan(const RoutineRun& run) {
     return launcher.run(abi::Scan::carry, job, job.bundles() * job.parts, job.span * job.width);
   }
 
+  // A warp takes a longer line only if there are enough to keep the GPU busy.
+  const Int longest_row =
+      64 * lines >= launcher.threads() ? 8 * least_tiled_length : least_tiled_length;
+  if (launcher.on_gpu() && length > short_scan && length < longest_row && lies_along_memory(job)) {
+    job.lanes = Int(std::bit_floor<std::uint64_t>(std::clamp<Int>(length / 4, 4, 32)));
+    return launcher.run(abi::Scan::rows, job, lines * job.lanes);
+  }
+
   if (launcher.on_gpu() && length >= least_tiled_length &&
       job.along.stride[0].from == run.size_of(0) && job.along.stride[0].to == size) {
     job.parts = ceil_div(length, Int{abi::threads_per_block} * abi::Scan::items_per_thread(size));
